@@ -1,0 +1,78 @@
+cmake_minimum_required(VERSION 3.18)
+project(stepc VERSION 0.1.0 LANGUAGES C)
+
+option(STEPC_WERROR "Treat warnings as errors" OFF)
+option(STEPC_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(STEPC_TESTS "Build the tests" ON)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_FLAGS_RELEASE "-O2") # assertions stay on
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes)
+add_compile_definitions(_GNU_SOURCE STEPC_VERSION="${PROJECT_VERSION}")
+include_directories(${PROJECT_SOURCE_DIR})
+if(STEPC_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(STEPC_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -g -O1)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+find_package(Threads REQUIRED)
+find_library(TCC_LIBRARY tcc REQUIRED)
+find_library(CJSON_LIBRARY cjson REQUIRED)
+
+file(GLOB embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+  examples/*.model frontend/library/*.model ir/elementwise.def codegen/templates/*
+  runtime/step.h runtime/random.h runtime/team.[ch] runtime/runner.[ch] runtime/blas_matmul.c
+  runtime/tile/*.h)
+string(REPLACE ";" "," embedded_argument "${embedded}")
+add_custom_command(OUTPUT embedded_files.c
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DFILES=${embedded_argument}
+    -DOUTPUT=embedded_files.c -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+  DEPENDS ${embedded} cmake/embed.cmake
+  COMMENT "Embedding source files" VERBATIM)
+
+# A library of every C file in the folder of the same name.
+function(add_module name)
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.c)
+  list(FILTER sources EXCLUDE REGEX "/main\\.c$")
+  add_library(${name} STATIC ${sources})
+  target_link_libraries(${name} PUBLIC ${ARGN})
+endfunction()
+
+add_module(ir m)
+add_module(frontend ir ${CJSON_LIBRARY})
+add_module(codegen ir)
+add_module(runtime ir ${TCC_LIBRARY} ${CJSON_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
+add_module(cli frontend codegen runtime)
+target_sources(ir PRIVATE embedded_files.c)
+
+# The tile primitives are one source, built for each instruction set as `isa_NAME`.
+function(add_isa name)
+  add_library(isa_${name} OBJECT ${PROJECT_SOURCE_DIR}/runtime/tile/build.c)
+  target_compile_definitions(isa_${name} PRIVATE ISA=${name})
+  target_compile_options(isa_${name} PRIVATE -Wno-psabi ${ARGN})
+endfunction()
+
+add_isa(generic -DSIMD_GENERIC)
+target_sources(runtime PRIVATE $<TARGET_OBJECTS:isa_generic>)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  add_isa(avx2 -mavx2 -mfma)
+  add_isa(avx512 -mavx512f -mavx512dq -mavx512vl -mfma)
+  target_sources(runtime PRIVATE $<TARGET_OBJECTS:isa_avx2> $<TARGET_OBJECTS:isa_avx512>)
+endif()
+
+add_executable(stepc cli/main.c)
+target_link_libraries(stepc cli)
+
+if(STEPC_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

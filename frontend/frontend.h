@@ -1,0 +1,47 @@
+// Turns a model into a forward graph. The model is evaluated completely here, so a graph that
+// comes back has static, consistent shapes, and an output or a loss.
+#ifndef STEPC_FRONTEND_H
+#define STEPC_FRONTEND_H
+
+#include "ir/graph.h"
+
+// By default a model with a loss trains.
+typedef enum { MODE_DEFAULT, MODE_TRAIN, MODE_INFER } Mode;
+
+// -D NAME=VALUE
+typedef struct {
+    const char *name;
+    const char *value;
+} Define;
+
+typedef struct {
+    Mode mode;
+    const Define *defines; // a later one overrides an earlier one
+    int define_count;
+} FrontendOptions;
+
+// A `const` of the model's own file.
+typedef struct {
+    const char *name;
+    const char *json; // its value
+    bool changed;     // by a Define
+} Setting;
+
+typedef struct {
+    const char *name; // "mlp", for the example and for dir/mlp.model
+    const Source *source;
+    Graph *graph;
+    LIST(Setting) settings;
+    Count tokens_per_step; // batch x seq, else batch; 0 without an integer setting `batch`
+    Count linear_products; // rows x in x out, summed over the calls of `linear`
+} Model;
+
+// `name` is the path of a file, or a built-in example.
+bool frontend_load(Arena *arena, const char *name, const FrontendOptions *options, Model *model,
+                   Diag *diag);
+
+// The same for text that is already in memory.
+bool frontend_evaluate(Arena *arena, const Source *source, const FrontendOptions *options,
+                       Model *model, Diag *diag);
+
+#endif

@@ -1,0 +1,56 @@
+// Makes nodes. On bad shapes, types or arguments a builder returns NULL and leaves the reason in
+// Graph.error. Given a NULL input it returns NULL, so calls nest and are checked once.
+//
+// Dimensions are counted from 0 here: the caller resolves negative ones. A builder may return an
+// existing node when there is nothing to do, or make several.
+#ifndef STEPC_BUILD_H
+#define STEPC_BUILD_H
+
+#include "ir/graph.h"
+
+Node *ir_leaf(Graph *graph, Leaf leaf, DType dtype, Shape shape);
+Node *ir_real(Graph *graph, double value);
+Node *ir_integer(Graph *graph, int64_t value);
+Node *ir_iota(Graph *graph, int64_t count);
+
+Node *ir_reshape(Graph *graph, Node *x, Shape shape);
+Node *ir_permute(Graph *graph, Node *x, const int *order);
+Node *ir_transpose(Graph *graph, Node *x, int a, int b);
+Node *ir_slice(Graph *graph, Node *x, int dim, int64_t start, int64_t end);
+Node *ir_expand(Graph *graph, Node *x, Shape shape);
+Node *ir_detach(Graph *graph, Node *x);
+Node *ir_concat(Graph *graph, Node *const *pieces, int count, int dim);
+
+Node *ir_cast(Graph *graph, Node *x, DType dtype);
+
+// Takes as many inputs as the op has, and broadcasts them. Integers turn into floats when they
+// meet a float or the op has no integer form; `where` follows its last two inputs.
+Node *ir_elementwise(Graph *graph, Elementwise op, Node *const *inputs);
+#define IR_EW(graph, name, ...) ir_elementwise(graph, EW_##name, (Node *[3]){__VA_ARGS__})
+
+// Finds a row of elementwise.def.
+bool ir_find_elementwise(const char *name, Elementwise *op);
+const char *ir_elementwise_name(Elementwise op);
+int ir_elementwise_arity(Elementwise op);
+
+// The reduced dimensions stay, with size 1. No gradient flows through REDUCE_MAX.
+Node *ir_reduce(Graph *graph, Reduction kind, Node *x, DimSet dims);
+Node *ir_mean(Graph *graph, Node *x, DimSet dims);
+
+// Where the `k` largest elements of the last dimension are, largest first.
+Node *ir_top_k(Graph *graph, Node *x, int64_t k);
+
+// Python's `a @ b`: vectors are promoted and batches broadcast.
+Node *ir_matmul(Graph *graph, Node *a, Node *b);
+
+// Rows of `table`. Row `skipped` gets no gradient; -1 is none. An id out of range fails the step,
+// or the build if the bound of an input already allows one.
+Node *ir_take(Graph *graph, Node *table, Node *ids, int64_t skipped);
+
+// torch.gather
+Node *ir_gather(Graph *graph, Node *x, int dim, Node *index);
+
+// The mean over the targets that are not IGNORED_TARGET. Classes are last.
+Node *ir_cross_entropy(Graph *graph, Node *logits, Node *targets);
+
+#endif

@@ -1,0 +1,161 @@
+// The IR: one step of one network, as nodes with static shapes in an order that can be executed.
+// Shapes are logical; where elements lie in memory is codegen's business. build.h makes nodes.
+#ifndef STEPC_GRAPH_H
+#define STEPC_GRAPH_H
+
+#include "ir/diag.h"
+#include "ir/shape.h"
+
+enum { IGNORED_TARGET = -100 };
+
+typedef enum {
+#define OP(NAME, name) OP_##NAME,
+#include "ir/ops.def"
+#undef OP
+    OP_COUNT
+} Op;
+
+typedef enum {
+#define REAL(name, ...) EW_##name,
+#define BOTH REAL
+#include "ir/elementwise.def"
+#undef REAL
+#undef BOTH
+    EW_COUNT
+} Elementwise;
+
+// Floats have the precision that the target chooses. Integers have 64 bits.
+typedef enum { DTYPE_FLOAT, DTYPE_INT } DType;
+
+typedef enum { PHASE_FORWARD, PHASE_BACKWARD, PHASE_OPTIMIZER, PHASE_COUNT } Phase;
+
+typedef enum { REDUCE_SUM, REDUCE_MAX } Reduction;
+
+typedef struct Node Node;
+typedef LIST(Node *) NodeList;
+
+// One call of a layer, or one tensor operator, in the user's model. Every node that it makes
+// shares it, and so do their gradients. A parameter's update has the origin of the parameter.
+typedef struct {
+    Place place;        // never inside the built-in layer library
+    const char *scope;  // "layers.0"; "" at the top
+    const char *layer;  // "linear", "gelu", "add"
+    const char *shapes; // of its tensor arguments: "[64, 256], [64]"
+} Origin;
+
+typedef enum {
+    LEAF_INPUT,
+    LEAF_PARAMETER,
+    LEAF_BUFFER,
+    LEAF_MOMENT,  // the optimizer's state
+    LEAF_LITERAL, // tensor([1, 2])
+} LeafKind;
+
+typedef enum {
+    INIT_CONSTANT, // a
+    INIT_NORMAL,   // mean a, deviation b
+    INIT_UNIFORM,  // from a to b
+    INIT_INDEX,    // integers from 0 up to, but without, `bound`
+    INIT_VALUES,   // `values`, row-major: double or int64_t, by the dtype
+} InitKind;
+
+typedef struct {
+    InitKind kind;
+    double a, b;
+    int64_t bound;
+    const void *values;
+    bool has_zero_row; // an embedding's padding row starts as zeros
+    int64_t zero_row;
+} Init;
+
+typedef struct {
+    LeafKind kind;
+    const char *name;
+    Init init;
+    bool trainable;
+    Node *gradient; // set by autograd; NULL if the loss does not depend on it
+    Node *next;     // a buffer's value after the step, if the model assigns one
+} Leaf;
+
+typedef union {
+    Leaf *leaf;
+    double real;
+    int64_t integer;
+    int index;
+    int dim;
+    int order[MAX_RANK];
+    int64_t skipped; // a row of a table that gets no gradient, or -1
+    Elementwise elementwise;
+    struct {
+        int dim;
+        int64_t start;
+    } slice;
+    struct {
+        Reduction kind;
+        DimSet dims;
+    } reduce;
+} Attr;
+
+typedef struct {
+    Count flops;       // of matmuls, convolutions and attention
+    Count elementwise; // all other arithmetic
+    Count bytes;       // read and written, were the node a kernel of its own
+} Cost;
+
+struct Node {
+    int id; // its place in Graph.nodes
+    Op op;
+    DType dtype;
+    Phase phase;
+    Shape shape;
+    Node **inputs;
+    int input_count;
+    int recompute;   // the `recompute` call that it was made in, numbered from 1; else 0
+    bool recomputed; // a forward node's second run, in the backward pass
+    bool unfused;    // must stay a pass of its own over memory
+    Attr attr;
+    const Origin *origin;
+    Cost cost; // set by the flops pass
+};
+
+typedef enum { OPTIMIZER_ADAMW, OPTIMIZER_SGD } OptimizerKind;
+
+typedef struct {
+    OptimizerKind kind;
+    double lr, weight_decay;
+    double beta[2], eps; // AdamW
+    double momentum;     // SGD
+} Optimizer;
+
+typedef struct {
+    const char *name;
+    Node *node;
+} Output;
+
+typedef struct {
+    Arena *arena;
+    NodeList nodes;
+    NodeList leaves; // in the order declared; pruning drops only unused inputs and literals
+    LIST(Output) outputs;
+    Node *loss; // a float scalar, or NULL
+    bool training;
+    Optimizer optimizer; // starts as PyTorch's default AdamW
+
+    // What new nodes are stamped with.
+    const Origin *origin;
+    Phase phase;
+    int recompute;
+
+    // Why a builder returned NULL, with the shapes involved but no place.
+    const char *error;
+} Graph;
+
+Graph *graph_create(Arena *arena);
+
+// Gives `node` the next id and puts it last.
+void graph_append(Graph *graph, Node *node);
+
+// "forward", "backward", "optimizer"
+const char *phase_name(Phase phase);
+
+#endif

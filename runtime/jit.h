@@ -1,0 +1,18 @@
+// Compiles a generated step in this process with libtcc, which needs no file to do it.
+// Use it from one thread only.
+#ifndef STEPC_JIT_H
+#define STEPC_JIT_H
+
+#include "ir/diag.h"
+#include "runtime/isa.h"
+
+typedef struct Jit Jit;
+
+// Binds the step's calls to the primitives of `isa`.
+Jit *jit_create(const char *source, const Isa *isa, Diag *diag);
+void jit_destroy(Jit *jit);
+
+// Valid until the Jit is destroyed.
+const StepProgram *jit_program(const Jit *jit);
+
+#endif

@@ -1,0 +1,96 @@
+// The contract between a generated step and the runtime. libtcc compiles this file with no system
+// header, so it uses plain C types; `long` has 64 bits.
+#ifndef STEPC_STEP_H
+#define STEPC_STEP_H
+
+enum { STEP_MAX_RANK = 8 };
+
+typedef enum {
+    REGION_STORED, // lasts from step to step: parameters, buffers, optimizer state, constants
+    REGION_INPUT,
+    REGION_ARENA, // planned by lifetimes, and rewritten by every step
+    REGION_COUNT
+} Region;
+
+typedef enum {
+    ROLE_INPUT,
+    ROLE_PARAMETER,
+    ROLE_BUFFER,
+    ROLE_LITERAL,
+    ROLE_OUTPUT,
+    ROLE_GRADIENT, // named as its parameter is
+    ROLE_LOSS,
+} Role;
+
+typedef enum { FILL_NONE, FILL_CONSTANT, FILL_NORMAL, FILL_UNIFORM, FILL_INDEX, FILL_VALUES } Fill;
+
+// A tensor that can be reached from outside the step.
+typedef struct {
+    const char *name;
+    Role role;
+    int is_integer; // its elements are long, not float
+    Region region;
+    long offset; // in bytes
+    int rank;
+    long shape[STEP_MAX_RANK];
+    long stride[STEP_MAX_RANK]; // in elements
+    Fill fill;
+    double a, b;        // the constant; mean and deviation; the two ends
+    long bound;         // FILL_INDEX
+    const void *values; // FILL_VALUES, row-major
+    long zero_row;      // 1 + a row that starts as zeros, or 0
+} StepTensor;
+
+// Everything that changes from step to step without being a tensor.
+typedef struct {
+    char *region[REGION_COUNT];
+    unsigned long seed;
+    long step;           // from 1
+    float correction[2]; // AdamW's 1 / (1 - beta^step)
+} StepState;
+
+// When one thread ran one kernel, in nanoseconds of the monotonic clock.
+typedef struct {
+    long start, end;
+    long update; // how much of that was a fused optimizer update
+} Mark;
+
+// An index that was out of range when the step ran. It is skipped, never followed.
+typedef struct {
+    const char *place; // "file:line"; null if there was none
+    long index, count;
+} Fault;
+
+// One thread's own state.
+typedef struct Worker {
+    int id, count;
+    struct Team *team;
+    char *scratch;  // for the generated code's tiles
+    float *packing; // for the primitives
+    long flops;     // tallied by the primitives
+    Mark *marks;    // one for each kernel while profiling, else null
+    Fault fault;
+    void *blas; // cblas_sgemm, if the step calls it
+} Worker;
+
+typedef void StepFunction(Worker *w, const StepState *s);
+
+typedef struct {
+    int threads;
+    int kernel_count;
+    int uses_blas;
+    long region_bytes[REGION_COUNT];
+    long scratch_bytes; // for each thread
+    double beta[2];
+    const StepTensor *tensors;
+    int tensor_count;
+    StepFunction *prepare; // computes what never changes, once the tensors have their values
+    StepFunction *step;
+} StepProgram;
+
+// Returns when every thread has arrived, with their writes visible.
+void team_barrier(Worker *w);
+
+long clock_nanoseconds(void);
+
+#endif

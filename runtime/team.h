@@ -1,0 +1,27 @@
+// A team of persistent threads. The calling thread is worker 0. A waiting worker spins briefly,
+// then yields, then sleeps. While they work, all flush subnormal numbers to zero.
+#ifndef STEPC_TEAM_H
+#define STEPC_TEAM_H
+
+#include <stddef.h>
+
+#include "runtime/step.h"
+
+typedef struct Team Team;
+typedef void TeamJob(Worker *w, void *context);
+
+// NULL, with errno set, if the threads or their memory cannot be had.
+Team *team_create(int threads, size_t scratch_bytes);
+void team_destroy(Team *team);
+
+int team_size(const Team *team);
+Worker *team_worker(Team *team, int id);
+
+// Runs `job` on every worker and waits for all of them.
+void team_run(Team *team, TeamJob *job, void *context);
+
+// Zeroed, page-aligned memory, on huge pages where they are offered. NULL if there is none.
+void *pages_create(size_t bytes);
+void pages_destroy(void *pages, size_t bytes);
+
+#endif

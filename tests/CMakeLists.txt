@@ -1,0 +1,21 @@
+# Each NAME_test.c is a program and each NAME_test.py a script, which drives the binary in $STEPC.
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+
+add_isa(generic_wide -DSIMD_GENERIC -DSIMD_WIDE)
+file(GLOB support CONFIGURE_DEPENDS support/*.c)
+add_library(support STATIC ${support} $<TARGET_OBJECTS:isa_generic_wide>)
+target_link_libraries(support PUBLIC cli)
+
+file(GLOB tests CONFIGURE_DEPENDS *_test.c *_test.py)
+foreach(path IN LISTS tests)
+  get_filename_component(name ${path} NAME_WE)
+  if(path MATCHES "\\.c$")
+    add_executable(${name} ${path})
+    target_link_libraries(${name} support)
+    set(command ${name})
+  else()
+    set(command ${Python3_EXECUTABLE} -B ${path})
+  endif()
+  add_test(NAME ${name} COMMAND ${command} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "STEPC=$<TARGET_FILE:stepc>")
+endforeach()
