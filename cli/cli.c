@@ -1,0 +1,90 @@
+#include "cli/cli.h"
+
+#include <string.h>
+
+#include "cli/help.h"
+#include "cli/json.h"
+#include "cli/output.h"
+
+static int print(const Text *text, Diag *diag) {
+    return output_text(NULL, text, diag) ? STATUS_DONE : STATUS_FAILED;
+}
+
+static int usage_error(const Command *command, Diag *diag) {
+    diag_note(diag, "see 'stepc %s%s--help'", command ? command->name : "", command ? " " : "");
+    return STATUS_USAGE;
+}
+
+// The report is printed even if its file cannot be written, since it may have taken long to make.
+static bool publish(const Command *command, const Job *job, const cJSON *report) {
+    const Options *options = job->options;
+    Text json = {.arena = job->arena}, text = {.arena = job->arena};
+    if (options->json || options->json_out)
+        json_print(&json, report);
+    if (!options->json)
+        command->render(&text, report);
+    bool saved = !options->json_out || output_text(options->json_out, &json, job->diag);
+    return output_text(NULL, options->json ? &json : &text, job->diag) && saved;
+}
+
+static int perform(Arena *arena, const Command *command, const Options *options, Diag *diag) {
+    if (options->json_out && !output_check(arena, options->json_out, diag))
+        return STATUS_FAILED;
+    Job job = job_start(arena, options, diag);
+    cJSON *report = command->perform(&job);
+    progress_clear(&job.progress);
+    bool done = report && publish(command, &job, report);
+    cJSON_Delete(report);
+    return done ? STATUS_DONE : STATUS_FAILED;
+}
+
+static bool asks_for_help(const char *word) {
+    return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0;
+}
+
+// `topic` is a command's name, or NULL.
+static int show_help(Arena *arena, const char *topic, Diag *diag) {
+    Text text = {.arena = arena};
+    const Command *command = topic ? command_find(topic, diag) : NULL;
+    if (topic && !command)
+        return usage_error(NULL, diag);
+    if (command)
+        help_command(&text, command);
+    else
+        help_overview(&text);
+    return print(&text, diag);
+}
+
+static int show_version(Arena *arena, Diag *diag) {
+    Text text = {.arena = arena};
+    text_put(&text, "stepc " STEPC_VERSION "\n");
+    return print(&text, diag);
+}
+
+static int dispatch(Arena *arena, int count, char *const *arguments, Diag *diag) {
+    if (count == 0) {
+        help_overview(&diag->message);
+        return STATUS_USAGE;
+    }
+    if (asks_for_help(arguments[0]))
+        return show_help(arena, count > 1 ? arguments[1] : NULL, diag);
+    if (strcmp(arguments[0], "--version") == 0)
+        return show_version(arena, diag);
+
+    const Command *command = command_find(arguments[0], diag);
+    Options options;
+    if (!command || !options_parse(arena, command, count - 1, arguments + 1, &options, diag))
+        return usage_error(command, diag);
+    if (options.help)
+        return show_help(arena, command->name, diag);
+    return perform(arena, command, &options, diag);
+}
+
+int cli_main(int count, char *const *arguments) {
+    Arena *arena = arena_create();
+    Diag diag = {.message.arena = arena};
+    int status = dispatch(arena, count, arguments, &diag);
+    fputs(text_string(&diag.message), stderr);
+    arena_destroy(arena);
+    return status;
+}

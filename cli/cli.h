@@ -1,0 +1,10 @@
+// The stepc command line: reads the arguments, runs a command and prints its report.
+#ifndef STEPC_CLI_H
+#define STEPC_CLI_H
+
+enum { STATUS_DONE = 0, STATUS_FAILED = 1, STATUS_USAGE = 2 };
+
+// `arguments` does not include the program's name. Returns the exit status.
+int cli_main(int count, char *const *arguments);
+
+#endif

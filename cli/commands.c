@@ -1,0 +1,60 @@
+#include "cli/commands.h"
+
+#include <string.h>
+
+#include "cli/render.h"
+
+const Command command_table[] = {
+    {
+        .name = "run",
+        .bit = FOR_RUN,
+        .summary = "Compile a step, profile it, time it, and report its MFU",
+        .examples = {"stepc run mlp", "stepc run mlp --batch 256 --width 1024 --json",
+                     "stepc run mlp --adamw forloop --trace-dir traces"},
+        .perform = command_run,
+        .render = render_run,
+    },
+    {
+        .name = "count",
+        .bit = FOR_COUNT,
+        .summary = "Count FLOPs, parameters and memory without running anything",
+        .examples = {"stepc count mlp", "stepc count mlp --width 65536 --depth 100",
+                     "stepc count net.model -D hidden=512 --mode infer --json"},
+        .perform = command_count,
+        .render = render_count,
+    },
+    {
+        .name = "exec",
+        .bit = FOR_EXEC,
+        .summary = "Run steps on given tensors and save the results",
+        .examples = {"stepc exec mlp --steps 10 --save trained.safetensors",
+                     "stepc exec mlp --weights trained.safetensors --inputs batch.safetensors"},
+        .perform = command_exec,
+        .render = render_exec,
+    },
+    {
+        .name = "emit",
+        .bit = FOR_EMIT,
+        .summary = "Write the step as a standalone C program",
+        .examples = {"stepc emit mlp -o step.c && cc -O2 -march=native step.c -lm -pthread",
+                     "stepc emit mlp --step-only", "stepc emit mlp --depth 1 --ir autograd"},
+        .perform = command_emit,
+        .render = render_emit,
+    },
+};
+
+const int command_table_count = COUNT_OF(command_table);
+
+const Command *command_find(const char *name, Diag *diag) {
+    const char *names[COUNT_OF(command_table)];
+    for (int i = 0; i < command_table_count; i++) {
+        if (strcmp(command_table[i].name, name) == 0)
+            return &command_table[i];
+        names[i] = command_table[i].name;
+    }
+    diag_error(diag, "unknown command '%s'", name);
+    const char *nearest = diag_nearest(name, names, command_table_count);
+    if (nearest)
+        diag_note(diag, "did you mean '%s'?", nearest);
+    return NULL;
+}

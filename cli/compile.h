@@ -1,0 +1,28 @@
+// The compiler's stages, steered by a job's options.
+#ifndef STEPC_COMPILE_H
+#define STEPC_COMPILE_H
+
+#include "cli/job.h"
+#include "codegen/codegen.h"
+#include "runtime/isa.h"
+
+typedef struct {
+    Model model;
+    Plan plan;
+} Compilation;
+
+bool compile_model(Job *job, Model *model);
+
+PlanOptions compile_plan_options(const Options *options);
+
+// Loads the model and plans its kernels.
+bool compile_plan(Job *job, Compilation *compilation);
+
+// Describes this machine to the code generator. Returns the primitives that go with it, or NULL if
+// the processor cannot run those that were asked for.
+const Isa *compile_target(Job *job, CpuTarget *target);
+
+// The planned bytes of every kind together.
+Count compile_total_memory(const Plan *plan);
+
+#endif

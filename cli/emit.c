@@ -1,0 +1,54 @@
+// stepc emit: the step as C, or as the IR after one pass.
+#include <string.h>
+
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "cli/report.h"
+
+// The name was checked when the options were read.
+static int pass_index(const char *name) {
+    int index = 0;
+    while (strcmp(codegen_pass_name(index), name) != 0)
+        index++;
+    return index;
+}
+
+static bool write_ir(Job *job, Model *model, Text *out) {
+    PlanOptions options = compile_plan_options(job->options);
+    return compile_model(job, model) &&
+           codegen_print_ir(out, model->graph, &options, pass_index(job->options->ir), job->diag);
+}
+
+static bool write_c(Job *job, Compilation *compilation, Text *out) {
+    CpuTarget target;
+    if (!compile_target(job, &target) || !compile_plan(job, compilation))
+        return false;
+    if (job->options->step_only)
+        return codegen_write_step(out, &compilation->plan, &target, job->diag);
+    return codegen_write_program(out, &compilation->plan, &target, job->options->seed, job->diag);
+}
+
+static long count_lines(const Text *text) {
+    long lines = 0;
+    for (size_t i = 0; i < text->length; i++)
+        lines += text->data[i] == '\n';
+    return lines;
+}
+
+cJSON *command_emit(Job *job) {
+    const char *path = job->options->output;
+    if (path && !output_check(job->arena, path, job->diag))
+        return NULL;
+    Compilation compilation;
+    Text code = {.arena = job->arena};
+    bool written = job->options->ir ? write_ir(job, &compilation.model, &code)
+                                    : write_c(job, &compilation, &code);
+    if (!written || (path && !output_text(path, &code, job->diag)))
+        return NULL;
+
+    cJSON *report = report_create(&compilation.model);
+    json_add_number(report, "lines", (double)count_lines(&code));
+    json_add_string(report, "path", path);
+    json_add_string(report, "text", path ? NULL : text_string(&code));
+    return report;
+}

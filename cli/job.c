@@ -1,0 +1,34 @@
+#include "cli/job.h"
+
+#include <stdio.h>
+
+Job job_start(Arena *arena, const Options *options, Diag *diag) {
+    return (Job){.arena = arena,
+                 .options = options,
+                 .diag = diag,
+                 .machine = machine_probe(arena),
+                 .progress = progress_start()};
+}
+
+PRINTF_LIKE(3, 0)
+static const char *remark(Job *job, const char *kind, const char *format, va_list args) {
+    const char *message = arena_vprintf(job->arena, format, args);
+    progress_clear(&job->progress);
+    fprintf(stderr, "stepc: %s: %s\n", kind, message);
+    return message;
+}
+
+void job_note(Job *job, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    remark(job, "note", format, args);
+    va_end(args);
+}
+
+void job_warn(Job *job, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    const char *warning = remark(job, "warning", format, args);
+    va_end(args);
+    LIST_PUSH(job->arena, &job->warnings, warning);
+}

@@ -1,0 +1,25 @@
+// One command on one model: what it was asked, and where its errors and remarks go. Jobs share
+// nothing, so a process can do any number of them.
+#ifndef STEPC_JOB_H
+#define STEPC_JOB_H
+
+#include "cli/options.h"
+#include "cli/progress.h"
+#include "runtime/machine.h"
+
+typedef struct {
+    Arena *arena;
+    const Options *options;
+    Diag *diag;
+    Machine machine;
+    Progress progress;
+    LIST(const char *) warnings;
+} Job;
+
+Job job_start(Arena *arena, const Options *options, Diag *diag);
+
+// Both print a line on standard error at once. A warning also goes into the report.
+void job_note(Job *job, const char *format, ...) PRINTF_LIKE(2, 3);
+void job_warn(Job *job, const char *format, ...) PRINTF_LIKE(2, 3);
+
+#endif

@@ -1,0 +1,45 @@
+#include "cli/json.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+void json_add_count(Arena *arena, cJSON *object, const char *key, Count count) {
+    cJSON_AddRawToObject(object, key, count_text(arena, count));
+}
+
+void json_add_number(cJSON *object, const char *key, double number) {
+    cJSON_AddItemToObject(object, key,
+                          isfinite(number) ? cJSON_CreateNumber(number) : cJSON_CreateNull());
+}
+
+void json_add_string(cJSON *object, const char *key, const char *string) {
+    cJSON_AddItemToObject(object, key, string ? cJSON_CreateString(string) : cJSON_CreateNull());
+}
+
+cJSON *json_append_object(cJSON *array) {
+    cJSON *object = cJSON_CreateObject();
+    cJSON_AddItemToArray(array, object);
+    return object;
+}
+
+const cJSON *json_get(const cJSON *object, const char *key) {
+    return cJSON_GetObjectItemCaseSensitive(object, key);
+}
+
+double json_number(const cJSON *object, const char *key) {
+    const cJSON *item = json_get(object, key);
+    if (cJSON_IsRaw(item))
+        return strtod(item->valuestring, NULL);
+    return cJSON_IsNumber(item) ? item->valuedouble : NAN;
+}
+
+const char *json_string(const cJSON *object, const char *key) {
+    const cJSON *item = json_get(object, key);
+    return item ? item->valuestring : NULL;
+}
+
+void json_print(Text *out, const cJSON *json) {
+    char *printed = cJSON_Print(json);
+    text_printf(out, "%s\n", printed);
+    cJSON_free(printed);
+}

@@ -1,0 +1,29 @@
+// Building and reading reports, which are cJSON objects. A figure that does not apply is NaN or
+// NULL in C and null in JSON. Counts are kept as digits, since a double would round them.
+#ifndef STEPC_JSON_H
+#define STEPC_JSON_H
+
+#include <cjson/cJSON.h>
+
+#include "ir/shape.h"
+#include "ir/text.h"
+
+void json_add_count(Arena *arena, cJSON *object, const char *key, Count count);
+void json_add_number(cJSON *object, const char *key, double number);
+void json_add_string(cJSON *object, const char *key, const char *string);
+
+// Appends an empty object to `array` and returns it.
+cJSON *json_append_object(cJSON *array);
+
+const cJSON *json_get(const cJSON *object, const char *key);
+
+// A number or a count.
+double json_number(const cJSON *object, const char *key);
+
+// A string, or the digits of a count.
+const char *json_string(const cJSON *object, const char *key);
+
+// Indented, with a line end after it.
+void json_print(Text *out, const cJSON *json);
+
+#endif

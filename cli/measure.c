@@ -1,0 +1,113 @@
+#include "cli/measure.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "runtime/ceiling.h"
+
+enum { FEWEST_ROUNDS = 4 };
+
+// In seconds.
+static const double longest_round = 0.5;
+static const double matmul_sample = 0.04;
+static const double fma_sample = 0.02;
+
+// Interquartile ranges, as shares of the median, at which PyTorch's timer warns as well.
+static const double wide_spread = 0.10;
+static const double very_wide_spread = 0.25;
+
+static void profile_steps(Job *job, const Engine *engine, Profile *profile) {
+    const Options *options = job->options;
+    *profile = (Profile){.arena = job->arena,
+                         .threads = engine->program->threads,
+                         .kernel_count = engine->program->kernel_count};
+    Mark *marks = profile_new_marks(profile);
+    for (long step = 0; step < options->steps; step++) {
+        progress_update(&job->progress, "profiling step", step, options->steps);
+        ScheduleAction action = schedule_action(&options->schedule, step);
+        if (action == SCHEDULE_WAIT)
+            runner_step(engine->runner);
+        else
+            runner_profile_step(engine->runner, marks);
+        if (action == SCHEDULE_RECORD)
+            profile_record(profile, step, marks);
+    }
+}
+
+static void call_step(void *runner) {
+    runner_step(runner);
+}
+
+static long read_clock(void *runner) {
+    (void)runner;
+    return clock_nanoseconds();
+}
+
+static Blas load_blas_or_warn(Job *job) {
+    Blas blas = {0};
+    Diag why = {.message.arena = job->arena};
+    if (blas_load(&blas, &why))
+        return blas;
+    const char *reason = strstr(text_string(&why.message), "error: ") + strlen("error: ");
+    job_warn(job, "the ceiling is the native matmul's alone: %.*s", (int)strcspn(reason, "\n"),
+             reason);
+    return (Blas){0};
+}
+
+static void take_turns(Job *job, Team *team, Ceiling *matrices, Measurement *measurement) {
+    Ceilings *ceilings = &measurement->ceilings;
+    double seconds = job->options->min_run_time;
+    int rounds = (int)fmax(FEWEST_ROUNDS, ceil(seconds / longest_round));
+    double *native = ARENA_NEW(job->arena, double, rounds);
+    double *openblas = ARENA_NEW(job->arena, double, rounds);
+    double *fma = ARENA_NEW(job->arena, double, rounds);
+    for (int round = 0; round < rounds; round++) {
+        progress_update(&job->progress, "timing round", round, rounds);
+        timer_sample(&measurement->timer, seconds / rounds);
+        native[round] = ceiling_native(matrices, ceilings->isa, matmul_sample);
+        if (ceilings->blas.sgemm)
+            openblas[round] = ceiling_openblas(matrices, &ceilings->blas, matmul_sample);
+        fma[round] = ceiling_fma(team, ceilings->isa, fma_sample);
+    }
+    ceilings->native = stats_spread(job->arena, native, rounds);
+    ceilings->openblas = stats_spread(job->arena, openblas, rounds);
+    ceilings->fma = stats_spread(job->arena, fma, rounds);
+}
+
+static bool time_against_ceilings(Job *job, const Engine *engine, Measurement *measurement) {
+    Team *team = runner_team(engine->runner);
+    long n = job->options->peak_n;
+    bool fits = 3 * n * n * (long)sizeof(float) <= job->machine.memory_bytes;
+    Ceiling *matrices = fits ? ceiling_create(team, n) : NULL;
+    if (!matrices)
+        return diag_error(job->diag, "there is no memory for the matrices of --peak-n %ld", n);
+    measurement->ceilings = (Ceilings){.isa = isa_find("auto"), .blas = load_blas_or_warn(job)};
+
+    Timer *timer = &measurement->timer;
+    Workload step = {call_step, read_clock, engine->runner};
+    *timer = timer_start(job->arena, step, job->options->min_run_time);
+    take_turns(job, team, matrices, measurement);
+    measurement->step = stats_spread(job->arena, timer->samples.items, timer->samples.count);
+    ceiling_destroy(matrices);
+    return true;
+}
+
+static void warn_of_doubts(Job *job, const Engine *engine, const Spread *step) {
+    double spread = stats_iqr(step) / step->median;
+    if (spread >= wide_spread)
+        job_warn(job, "the step time %s: its IQR is %.0f%% of the median; is the machine busy?",
+                 spread >= very_wide_spread ? "is unreliable" : "varies", 100 * spread);
+    float loss = 0;
+    if (engine_loss(engine, &loss) && !isfinite(loss))
+        job_warn(job, "the loss is no longer finite, so the time may not be that of real training");
+}
+
+bool measure(Job *job, const Engine *engine, Measurement *measurement) {
+    profile_steps(job, engine, &measurement->profile);
+    measurement->executed_flops = runner_executed_flops(engine->runner);
+    if (!engine_check(job, engine) || !time_against_ceilings(job, engine, measurement) ||
+        !engine_check(job, engine))
+        return false;
+    warn_of_doubts(job, engine, &measurement->step);
+    return true;
+}

@@ -1,0 +1,28 @@
+// The measurements behind `run`: a profile, the step's time, and this machine's ceilings. The step
+// and the ceilings are sampled in turns, so that a machine whose speed drifts moves both.
+#ifndef STEPC_MEASURE_H
+#define STEPC_MEASURE_H
+
+#include "cli/engine.h"
+#include "runtime/profile.h"
+#include "runtime/stats.h"
+#include "runtime/timer.h"
+
+// A ceiling is the greatest of its samples, which are in GFLOP/s.
+typedef struct {
+    const Isa *isa; // the widest, whichever the step uses: a slow ceiling would flatter it
+    Blas blas;      // all zeros if OpenBLAS could not be loaded
+    Spread native, openblas, fma;
+} Ceilings;
+
+typedef struct {
+    Profile profile;
+    long executed_flops;
+    Timer timer;
+    Spread step; // seconds
+    Ceilings ceilings;
+} Measurement;
+
+bool measure(Job *job, const Engine *engine, Measurement *measurement);
+
+#endif

@@ -1,0 +1,109 @@
+// Checks the text of one option's value, and stores it in the option's field.
+#include "cli/options.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "codegen/codegen.h"
+
+typedef struct {
+    Arena *arena;
+    const Option *option;
+    const char *text;
+    Diag *diag;
+} Given;
+
+static bool refuse(const Given *given, const char *wanted) {
+    return diag_error(given->diag, "%s takes %s, not '%s'", given->option->name, wanted,
+                      given->text);
+}
+
+const char *option_choices(Arena *arena, const Option *option) {
+    if (option->kind != OPTION_PASS)
+        return option->kind == OPTION_CHOICE ? option->value : NULL;
+    Text passes = {.arena = arena};
+    for (int i = 0; i < codegen_pass_count(); i++)
+        text_printf(&passes, "%s%s", i ? "|" : "", codegen_pass_name(i));
+    return text_string(&passes);
+}
+
+static bool read_choice(const Given *given, const char **field) {
+    const char *choices = option_choices(given->arena, given->option);
+    for (char *rest = arena_string(given->arena, choices, strlen(choices)); rest;) {
+        *field = strsep(&rest, "|");
+        if (strcmp(*field, given->text) == 0)
+            return true;
+    }
+    return refuse(given, choices);
+}
+
+static bool read_path(const Given *given, const char **field) {
+    *field = given->text;
+    return given->text[0] != '\0' || refuse(given, "a path");
+}
+
+static bool read_digits(const char *text, uint64_t *number) {
+    char *end = NULL;
+    errno = 0;
+    *number = strtoull(text, &end, 10);
+    return isdigit((unsigned char)text[0]) && *end == '\0' && errno == 0;
+}
+
+static bool read_count(const Given *given, long *field) {
+    uint64_t number = 0;
+    long most = given->option->most;
+    if (!read_digits(given->text, &number) || number < 1 || number > (uint64_t)most)
+        return refuse(given, arena_printf(given->arena, "a whole number from 1 to %ld", most));
+    *field = (long)number;
+    return true;
+}
+
+static bool read_seed(const Given *given, uint64_t *field) {
+    return read_digits(given->text, field) || refuse(given, "a whole number from 0 to 2^64 - 1");
+}
+
+static bool read_positive(const Given *given, double *field) {
+    char *end = NULL;
+    long most = given->option->most;
+    errno = 0;
+    *field = strtod(given->text, &end);
+    if (*end == '\0' && errno == 0 && *field > 0 && *field <= (double)most)
+        return true;
+    return refuse(given, arena_printf(given->arena, "a positive number up to %ld", most));
+}
+
+static bool add_define(const Given *given, DefineList *defines) {
+    const char *equals = strchr(given->text, '=');
+    if (!equals || equals == given->text)
+        return refuse(given, "NAME=VALUE");
+    const char *name = arena_string(given->arena, given->text, (size_t)(equals - given->text));
+    LIST_PUSH(given->arena, defines, (Define){name, equals + 1});
+    return true;
+}
+
+// The value is the frontend's to judge, as it is with -D.
+static bool add_setting(const Given *given, DefineList *defines) {
+    LIST_PUSH(given->arena, defines, (Define){given->option->name + strlen("--"), given->text});
+    return true;
+}
+
+bool option_set(Arena *arena, const Option *option, const char *value, Options *options,
+                Diag *diag) {
+    const Given given = {arena, option, value, diag};
+    void *field = (char *)options + option->field;
+    switch (option->kind) {
+    case OPTION_FLAG: *(bool *)field = true; break;
+    case OPTION_CHOICE:
+    case OPTION_PASS: return read_choice(&given, field);
+    case OPTION_PATH: return read_path(&given, field);
+    case OPTION_COUNT: return read_count(&given, field);
+    case OPTION_SEED: return read_seed(&given, field);
+    case OPTION_POSITIVE: return read_positive(&given, field);
+    case OPTION_DEFINE: return add_define(&given, field);
+    case OPTION_SETTING: return add_setting(&given, field);
+    case OPTION_SCHEDULE: return schedule_parse(arena, value, field, diag);
+    }
+    return true;
+}

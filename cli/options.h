@@ -1,0 +1,85 @@
+// The command line's options. One table describes them all, and drives both parsing and --help.
+#ifndef STEPC_OPTIONS_H
+#define STEPC_OPTIONS_H
+
+#include "frontend/frontend.h"
+#include "runtime/schedule.h"
+
+typedef struct Command Command;
+
+typedef unsigned CommandSet;
+enum { FOR_RUN = 1, FOR_COUNT = 2, FOR_EXEC = 4, FOR_EMIT = 8 };
+
+typedef LIST(Define) DefineList;
+
+// An option that was not given and has no default is 0 or NULL.
+typedef struct {
+    const char *model;
+    DefineList defines;
+    const char *mode;
+    uint64_t seed;
+
+    long threads;
+    const char *adamw, *gemm, *isa;
+    bool no_fuse;
+
+    double min_run_time, peak_gflops;
+    long peak_n, steps;
+    Schedule schedule;
+    const char *trace_dir;
+
+    const char *weights, *inputs, *save;
+
+    const char *output, *ir;
+    bool step_only;
+
+    const char *json_out;
+    bool json, help;
+} Options;
+
+// What an option's value is, and the type of its field in Options.
+typedef enum {
+    OPTION_FLAG,     // bool
+    OPTION_CHOICE,   // const char *: one of the words of Option.value, "train|infer"
+    OPTION_PASS,     // const char *: the name of a compiler pass
+    OPTION_PATH,     // const char *
+    OPTION_COUNT,    // long, from 1 to Option.most
+    OPTION_SEED,     // uint64_t
+    OPTION_POSITIVE, // double, up to Option.most
+    OPTION_DEFINE,   // DefineList: NAME=VALUE
+    OPTION_SETTING,  // DefineList: a value for the setting that the option is named after
+    OPTION_SCHEDULE, // Schedule
+} OptionKind;
+
+typedef struct {
+    const char *name;  // with its dashes
+    const char *value; // what --help calls the value; NULL for a flag
+    OptionKind kind;
+    size_t field; // an offset into Options
+    CommandSet commands;
+    const char *help;
+    const char *preset; // the default, as a user would type it
+    long most;
+} Option;
+
+typedef struct {
+    const char *title;
+    const Option *options;
+    int count;
+} OptionGroup;
+
+extern const OptionGroup option_groups[];
+extern const int option_group_count;
+
+// The words that an option takes, as "a|b|c", or NULL if it is not a choice.
+const char *option_choices(Arena *arena, const Option *option);
+
+// Checks `value` and stores it. `value` is NULL for a flag, and must outlive `options`.
+bool option_set(Arena *arena, const Option *option, const char *value, Options *options,
+                Diag *diag);
+
+// Reads the arguments after the command's name. Every failure is a usage error.
+bool options_parse(Arena *arena, const Command *command, int count, char *const *arguments,
+                   Options *options, Diag *diag);
+
+#endif

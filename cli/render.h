@@ -1,0 +1,13 @@
+// Reports as text for people. These functions see only the report, so whatever a person can read
+// is in the JSON too.
+#ifndef STEPC_RENDER_H
+#define STEPC_RENDER_H
+
+#include "cli/json.h"
+
+void render_run(Text *out, const cJSON *report);
+void render_count(Text *out, const cJSON *report);
+void render_exec(Text *out, const cJSON *report);
+void render_emit(Text *out, const cJSON *report);
+
+#endif

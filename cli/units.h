@@ -1,0 +1,19 @@
+// Numbers as people read them.
+#ifndef STEPC_UNITS_H
+#define STEPC_UNITS_H
+
+#include "ir/arena.h"
+
+// "125829120" becomes "125,829,120".
+const char *units_grouped(Arena *arena, const char *digits);
+
+// Three significant digits and a decimal prefix: "1.84 MB", "126 MFLOP".
+const char *units_scaled(Arena *arena, double amount, const char *unit);
+
+// "680 us", "1.25 ms", "12.0 s"
+const char *units_time(Arena *arena, double seconds);
+
+// At least three significant digits, and no exponent: "0.0123", "45.6", "7890".
+const char *units_plain(Arena *arena, double number);
+
+#endif

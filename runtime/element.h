@@ -1,0 +1,21 @@
+// The element types of stored tensors, and their conversion to the floats and longs of a step.
+#ifndef STEPC_ELEMENT_H
+#define STEPC_ELEMENT_H
+
+#include <stddef.h>
+
+// A type has one of the two readers, or none if we only know its size. They accept any alignment.
+typedef struct {
+    const char *name; // as safetensors spells it: "BF16"
+    size_t bytes;
+    float (*read_float)(const void *element);
+    long (*read_integer)(const void *element);
+} ElementType;
+
+// NULL if there is no such type.
+const ElementType *element_type_find(const char *name);
+
+// Fills `out` with floats or with longs, whichever the type has a reader for.
+void element_convert(const ElementType *type, const void *elements, long count, void *out);
+
+#endif

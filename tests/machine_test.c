@@ -1,0 +1,21 @@
+// Cgroup limits, read from the made-up /proc and /sys trees in tests/cgroups.
+#include <math.h>
+
+#include "runtime/machine.h"
+#include "tests/support/check.h"
+
+static void check_limits(Arena *arena, const char *root, double cores, double memory_bytes) {
+    CgroupLimits limits = machine_cgroup_limits(arena, root);
+    CHECK_THAT(limits.cores == cores, "%s allows %g cores", root, limits.cores);
+    CHECK_THAT(limits.memory_bytes == memory_bytes, "%s allows %g bytes", root,
+               limits.memory_bytes);
+}
+
+int main(void) {
+    Arena *arena = arena_create();
+    check_limits(arena, "cgroups/v2", 2.5, 1000000); // an ancestor has the tighter memory limit
+    check_limits(arena, "cgroups/v1", 4, 2000000);   // only the container's own group is mounted
+    check_limits(arena, "cgroups/absent", INFINITY, INFINITY);
+    arena_destroy(arena);
+    return check_summary();
+}
