@@ -2,7 +2,7 @@
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
 add_isa(generic_wide -DSIMD_GENERIC -DSIMD_WIDE)
-file(GLOB support CONFIGURE_DEPENDS support/*.c)
+file(GLOB_RECURSE support CONFIGURE_DEPENDS support/*.c)
 add_library(support STATIC ${support} $<TARGET_OBJECTS:isa_generic_wide>)
 target_link_libraries(support PUBLIC cli)
 
@@ -17,5 +17,5 @@ foreach(path IN LISTS tests)
     set(command ${Python3_EXECUTABLE} -B ${path})
   endif()
   add_test(NAME ${name} COMMAND ${command} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT "STEPC=$<TARGET_FILE:stepc>")
+  set_tests_properties(${name} PROPERTIES TIMEOUT 1200 ENVIRONMENT "STEPC=$<TARGET_FILE:stepc>")
 endforeach()

@@ -119,3 +119,15 @@ def mismatches(actual, expected):
         if problem := difference(actual.get(name), tensor, TOLERANCE * scale):
             lines.append(f"{name} {problem}")
     return lines
+
+
+def replay(model, given, expected, *arguments):
+    """The mismatches of `model`, run from the weights and inputs in the file `given`."""
+    steps = len(expected["loss"].values) if "loss" in expected else 1
+    actual = execute(model, "--weights", given, "--inputs", given, "--steps", steps, *arguments)
+    problems = mismatches(actual, expected)
+    return problems + [
+        f"{name} is unexpected"
+        for name in actual
+        if kind_of(name) == "gradients" and name not in expected
+    ]

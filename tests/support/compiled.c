@@ -1,0 +1,95 @@
+#include "tests/support/compiled.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime/blas.h"
+#include "tests/support/graphs.h"
+
+enum { SEED = 7, SMALL_CACHE = 128 << 10, USUAL_CACHE = 1 << 20 };
+
+const char *variant_text(Arena *arena, const Variant *variant) {
+    return arena_printf(arena, "%s, %d threads%s%s%s%s%s", variant->isa->name, variant->threads,
+                        variant->openblas ? ", openblas" : "",
+                        variant->small_cache ? ", small_cache" : "",
+                        variant->plan.no_fuse ? ", no_fuse" : "",
+                        variant->plan.adamw_forloop ? ", adamw_forloop" : "",
+                        variant->plan.keep_gradients ? ", keep_gradients" : "");
+}
+
+IsaList available_isas(void) {
+    static const char *const names[] = {"generic", "avx2", "avx512"};
+    IsaList isas = {.items = {&isa_generic_wide}, .count = 1};
+    for (int i = 0; i < COUNT_OF(names); i++)
+        if (isa_find(names[i]))
+            isas.items[isas.count++] = isa_find(names[i]);
+    return isas;
+}
+
+static const char *step_source(const Plan *plan, const Variant *variant, Diag *diag) {
+    CpuTarget target = {
+        .threads = variant->threads,
+        .openblas = variant->openblas,
+        .tile_rows = variant->isa->tile_rows,
+        .tile_columns = variant->isa->tile_columns,
+        .cache_bytes = variant->small_cache ? SMALL_CACHE : USUAL_CACHE,
+    };
+    Text source = {.arena = plan->graph->arena};
+    require(codegen_write_step(&source, plan, &target, diag), diag);
+    return text_string(&source);
+}
+
+Compiled *compiled_create(Graph *graph, const Variant *variant) {
+    Diag diag = {.message.arena = graph->arena};
+    Compiled *compiled = ARENA_NEW(graph->arena, Compiled, 1);
+    require(codegen_plan(graph, &variant->plan, &compiled->plan, &diag), &diag);
+    require_sound(compiled->plan.graph);
+
+    compiled->jit = jit_create(step_source(&compiled->plan, variant, &diag), variant->isa, &diag);
+    require(compiled->jit != NULL, &diag);
+    compiled->program = jit_program(compiled->jit);
+
+    Blas blas = {0};
+    require(!compiled->program->uses_blas || blas_load(&blas, &diag), &diag);
+    compiled->runner = runner_create(compiled->program, SEED, blas.sgemm);
+    require(compiled->runner || diag_error(&diag, "no memory or threads for a runner"), &diag);
+    runner_fill_all(compiled->runner);
+    runner_prepare(compiled->runner);
+    return compiled;
+}
+
+void compiled_destroy(Compiled *compiled) {
+    runner_destroy(compiled->runner);
+    jit_destroy(compiled->jit);
+}
+
+static const StepTensor *find_tensor(const StepProgram *program, Role role, const char *name) {
+    for (int i = 0; i < program->tensor_count; i++) {
+        const StepTensor *tensor = &program->tensors[i];
+        if (tensor->role == role && (role == ROLE_LOSS || strcmp(tensor->name, name) == 0))
+            return tensor;
+    }
+    fprintf(stderr, "the step has no tensor '%s' with role %d\n", name, (int)role);
+    exit(EXIT_FAILURE);
+}
+
+Element *compiled_read(const Compiled *compiled, Role role, const char *name) {
+    Arena *arena = compiled->plan.graph->arena;
+    const StepTensor *tensor = find_tensor(compiled->program, role, name);
+    long size = tensor_size(tensor);
+    Element *elements = ARENA_NEW(arena, Element, size);
+    if (tensor->is_integer) {
+        runner_read(compiled->runner, tensor, elements);
+        return elements;
+    }
+    float *floats = ARENA_NEW(arena, float, size);
+    runner_read(compiled->runner, tensor, floats);
+    for (long i = 0; i < size; i++)
+        elements[i].real = floats[i];
+    return elements;
+}
+
+void compiled_write_input(const Compiled *compiled, const char *name, const void *data) {
+    runner_write(compiled->runner, find_tensor(compiled->program, ROLE_INPUT, name), data);
+}

@@ -1,0 +1,44 @@
+// A graph compiled and made ready to run in this process, with errors handled as in graphs.h.
+#ifndef STEPC_COMPILED_H
+#define STEPC_COMPILED_H
+
+#include "codegen/codegen.h"
+#include "runtime/jit.h"
+#include "runtime/runner.h"
+#include "tests/support/interpreter.h"
+
+// One of the ways to compile a graph. All of them must give the same results.
+typedef struct {
+    const Isa *isa;
+    int threads;
+    bool openblas;
+    bool small_cache; // so that modest matmuls are blocked too
+    PlanOptions plan;
+} Variant;
+
+const char *variant_text(Arena *arena, const Variant *variant);
+
+// Those that this processor can run, with isa_generic_wide.
+typedef struct {
+    const Isa *items[4];
+    int count;
+} IsaList;
+
+IsaList available_isas(void);
+
+typedef struct {
+    Plan plan;
+    Jit *jit;
+    const StepProgram *program;
+    Runner *runner;
+} Compiled;
+
+// Its tensors have their initial values. It changes `graph`.
+Compiled *compiled_create(Graph *graph, const Variant *variant);
+void compiled_destroy(Compiled *compiled);
+
+// The tensor must exist. The loss needs no name.
+Element *compiled_read(const Compiled *compiled, Role role, const char *name);
+void compiled_write_input(const Compiled *compiled, const char *name, const void *data);
+
+#endif

@@ -1,0 +1,28 @@
+// The ops that have no inputs.
+#include <math.h>
+
+#include "tests/support/reference/reference.h"
+
+void reference_leaf(const Interpreter *run, const Node *node, Element *out) {
+    for (int64_t i = 0; i < size_of(node); i++)
+        out[i] = run->stored[node->id][i];
+}
+
+void reference_constant(const Interpreter *run, const Node *node, Element *out) {
+    (void)run;
+    if (node->dtype == DTYPE_INT)
+        out->integer = node->attr.integer;
+    else
+        out->real = node->attr.real;
+}
+
+void reference_iota(const Interpreter *run, const Node *node, Element *out) {
+    (void)run;
+    for (int64_t i = 0; i < size_of(node); i++)
+        out[i].integer = i;
+}
+
+void reference_correction(const Interpreter *run, const Node *node, Element *out) {
+    double beta = run->graph->optimizer.beta[node->attr.index];
+    out->real = 1 / (1 - pow(beta, (double)run->step));
+}
