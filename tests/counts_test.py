@@ -1,0 +1,164 @@
+"""Exact counts of small graphs that are easy to count wrongly. Each value is derived in place."""
+
+import tempfile
+import unittest
+from pathlib import Path
+
+from support import stepc
+
+
+def matmul(m, k, n):
+    return 2 * m * k * n
+
+
+class Counts(unittest.TestCase):
+    def assert_report(self, report, **expected):
+        self.assertEqual({key: report[key] for key in expected}, expected)
+
+    def check(self, text, *options, **expected):
+        with tempfile.TemporaryDirectory() as folder:
+            model = Path(folder) / "case.model"
+            model.write_text(text)
+            self.assert_report(stepc.run_json("count", model, *options), **expected)
+
+    def test_the_main_example(self):
+        self.assert_report(
+            stepc.run_json("run", "mlp", "--min-run-time", 0.01, "--peak-n", 64),
+            parameters=460_032,
+            flops_per_step=125_829_120,
+            analytic_flops_per_step=125_829_120,
+            executed_flops_per_step=125_829_120,
+        )
+
+    def test_the_main_example_at_other_sizes(self):
+        for batch, width, depth, vocab in [(1, 1, 1, 1), (61, 251, 5, 509), (2, 3, 2000, 5)]:
+            sizes = ["--batch", batch, "--width", width, "--depth", depth, "--vocab", vocab]
+            forward = depth * matmul(batch, width, width) + matmul(batch, width, vocab)
+            self.assert_report(
+                stepc.run_json("count", "mlp", *sizes),
+                parameters=vocab * width + (width + 1) * (depth * width + vocab),
+                forward_flops=forward,
+                backward_flops=2 * forward,
+                analytic_flops_per_step=3 * forward,
+            )
+
+    def test_every_leading_dimension_is_a_row(self):
+        self.check(
+            """
+            input x: float[3, 2, 7, 5]
+            y = linear(x, 11)
+            output y
+            """,
+            parameters=5 * 11 + 11,
+            flops_per_step=matmul(3 * 2 * 7, 5, 11),
+            backward_flops=0,
+        )
+
+    def test_counts_beyond_64_bits_are_exact(self):
+        self.check(
+            """
+            input x: float[3000017, 5000011]
+            y = linear(x, 7000003, bias = false)
+            output y
+            """,
+            parameters=5_000_011 * 7_000_003,
+            forward_flops=matmul(3_000_017, 5_000_011, 7_000_003),
+        )
+
+    def test_a_gated_mlp_has_three_matrices(self):
+        self.check(
+            """
+            input x: float[3, 5]
+            y = linear(gelu(linear(x, 13)) * linear(x, 13), 5)
+            output y
+            """,
+            forward_flops=3 * matmul(3, 5, 13),
+        )
+
+    def test_an_input_needs_no_gradient(self):
+        self.check(
+            """
+            input x: float[3, 5]
+            loss mean(linear(relu(linear(x, 7)), 2))
+            """,
+            backward_flops=matmul(3, 5, 7) + 2 * matmul(3, 7, 2),
+            analytic_flops_per_step=3 * (matmul(3, 5, 7) + matmul(3, 7, 2)),
+        )
+
+    def test_a_frozen_layer_only_passes_a_gradient_back(self):
+        self.check(
+            """
+            input x: float[3, 5]
+            x = linear(x, 6, bias = false, frozen = true)
+            x = linear(x, 7, bias = false)
+            loss sum(linear(x, 11, frozen = true))
+            """,
+            parameters=5 * 6 + 6 * 7 + 7 * 11 + 11,
+            trainable_parameters=6 * 7,
+            forward_flops=matmul(3, 5, 6) + matmul(3, 6, 7) + matmul(3, 7, 11),
+            backward_flops=matmul(3, 6, 7) + matmul(3, 7, 11),
+        )
+
+    def test_a_shared_layer_is_stored_once_and_counted_at_each_call(self):
+        self.check(
+            """
+            input x: float[3, 7]
+            for i in 0..5 {
+                x = sigmoid(linear(x, 7, name = "step", reuse = true))
+            }
+            loss mean(x)
+            """,
+            parameters=7 * 7 + 7,
+            forward_flops=5 * matmul(3, 7, 7),
+            backward_flops=(5 + 4) * matmul(3, 7, 7),
+        )
+
+    def test_a_tied_head_is_multiplied_and_its_lookup_is_free(self):
+        self.check(
+            """
+            input ids: int[2, 3] < 17
+            x = embedding(ids, 17, 5, name = "words")
+            loss cross_entropy(linear(x, 17, bias = false, name = "words", reuse = true), ids)
+            """,
+            parameters=17 * 5,
+            flops_per_step=3 * matmul(6, 5, 17),
+        )
+
+    def test_recomputation_is_work_for_the_hardware_only(self):
+        self.check(
+            """
+            block branch(x) {
+                return silu(linear(x, 7))
+            }
+            input x: float[3, 5]
+            loss sum(branch(linear(x, 11), recompute = true))
+            """,
+            flops_per_step=2 * matmul(3, 5, 11) + 3 * matmul(3, 11, 7),
+            hardware_flops_per_step=2 * matmul(3, 5, 11) + 4 * matmul(3, 11, 7),
+        )
+
+    def test_a_broadcast_batch_is_multiplied_each_time(self):
+        self.check(
+            """
+            input a: float[2, 1, 3, 5]
+            input b: float[7, 5, 11]
+            y = a @ b
+            output y
+            """,
+            forward_flops=2 * 7 * matmul(3, 5, 11),
+        )
+
+    def test_work_that_nothing_needs_is_not_counted(self):
+        text = """
+            input x: float[3, 5]
+            y = linear(x, 7)
+            unused = linear(y, 100)
+            output y
+            loss sum(linear(y, 2))
+            """
+        self.check(text, forward_flops=matmul(3, 5, 7) + matmul(3, 7, 2))
+        self.check(text, "--mode", "infer", flops_per_step=matmul(3, 5, 7))
+
+
+if __name__ == "__main__":
+    unittest.main()

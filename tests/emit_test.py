@@ -1,0 +1,75 @@
+"""The program that `stepc emit` writes builds without warnings and gives the JIT's results."""
+
+import math
+import re
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+from support import stepc
+
+MODELS = stepc.ROOT / "tests" / "compiler"
+STEPS = 5
+SIX_DIGITS = 5e-6
+
+STRICT = ["-Wall", "-Wextra", "-Werror"]
+NATIVE = ["-O2", "-march=native"]
+SANITIZED = ["-O1", "-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
+
+
+class EmittedProgram(unittest.TestCase):
+    def call(self, *command):
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        self.assertEqual((done.returncode, done.stderr), (0, ""))
+        return done.stdout
+
+    def build_and_run(self, model, flags, options):
+        with tempfile.TemporaryDirectory() as folder:
+            source, program = Path(folder) / "step.c", Path(folder) / "step"
+            stepc.run("emit", model, *options, "-o", source)
+            self.call("cc", *flags, *STRICT, source, "-lm", "-pthread", "-o", program)
+            return self.call(program, str(STEPS))
+
+    def assert_same(self, printed, expected):
+        """`printed` pairs names with numbers as text."""
+        self.assertCountEqual([name for name, _ in printed], expected)
+        for name, text in printed:
+            self.assertTrue(
+                math.isclose(float(text), expected[name], rel_tol=SIX_DIGITS),
+                f"{name}: the program printed {text}, the JIT gave {expected[name]:.9g}",
+            )
+
+    def check(self, model, flags, *options):
+        printed = self.build_and_run(model, flags, options)
+        saved = stepc.execute(model, *options, "--steps", STEPS)
+        losses = saved["loss"].values if "loss" in saved else []
+        self.assert_same(
+            re.findall(r"^(step \d+) loss (\S+)$", printed, re.MULTILINE),
+            {f"step {step}": loss for step, loss in enumerate(losses, 1)},
+        )
+        self.assert_same(
+            re.findall(r"^(output \S+) sum (\S+)$", printed, re.MULTILINE),
+            {
+                name.replace(".", " ", 1): math.fsum(map(abs, tensor.values))
+                for name, tensor in saved.items()
+                if name.startswith("output.")
+            },
+        )
+        self.assertRegex(printed, r"\nmedian step [0-9.e+-]+ ms\n$")
+
+    def test_the_main_example(self):
+        self.check("mlp", NATIVE)
+
+    def test_inference_with_integer_outputs(self):
+        self.check(MODELS / "integers.model", NATIVE, "--mode", "infer", "--seed", 5)
+
+    def test_unfused_on_one_thread(self):
+        self.check(MODELS / "lookups.model", NATIVE, "--no-fuse", "--threads", 1)
+
+    def test_under_the_sanitizers_without_vector_extensions(self):
+        self.check(MODELS / "attention.model", SANITIZED, "--threads", 3)
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,141 @@
+"""Runs cases.py in PyTorch, in float64, and stores the results for pytorch_test.py.
+
+With --check it stores nothing and compares with stepc at once, which suits any size:
+
+    record.py --check mlp -D batch=64 -D width=256 -D depth=3 -D vocab=512
+"""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+import torch
+from cases import CASES
+
+HERE = Path(__file__).resolve().parent
+sys.path.insert(0, str(HERE.parent))
+from support import stepc  # noqa: E402
+
+
+def snapshot(tensor):
+    """Stored floats have 32 bits: that rounding is a thousandth of the tolerance."""
+    dtype = "F32" if tensor.is_floating_point() else "I64"
+    return stepc.Tensor(list(tensor.shape), tensor.detach().flatten().tolist(), dtype)
+
+
+def snapshots(tensors, prefix=""):
+    return {prefix + name: snapshot(tensor) for name, tensor in tensors.items()}
+
+
+class Net:
+    """Makes a case's inputs and layers at their first use, and remembers how they started.
+
+    They are drawn in fp32 and then widened, so that stepc starts from the very same numbers.
+    """
+
+    def __init__(self, training):
+        self.training = training
+        self.made = {}
+        self.state = {}  # parameters and buffers
+        self.initial = {}
+
+    def given(self, name, draw):
+        if name not in self.made:
+            tensor = draw()
+            self.initial[name] = snapshot(tensor)
+            self.made[name] = tensor.double() if tensor.is_floating_point() else tensor
+        return self.made[name]
+
+    def floats(self, name, shape):
+        return self.given(name, lambda: torch.randn(shape))
+
+    def integers(self, name, shape, bound):
+        return self.given(name, lambda: torch.randint(bound, shape))
+
+    def parameter(self, name, shape, deviation=1.0):
+        self.state[name] = self.given(name, lambda: torch.randn(shape) * deviation)
+        return self.state[name].requires_grad_()
+
+    def layer(self, name, make, *arguments, **options):
+        """Any module. With the name "", its parameters keep the names that it gave them."""
+        if name not in self.made:
+            module = self.made[name] = make(*arguments, **options).double().train(self.training)
+            tensors = [*module.named_parameters(name), *module.named_buffers(name)]
+            state = {key: tensor for key, tensor in tensors if tensor.is_floating_point()}
+            self.state |= state
+            self.initial |= snapshots(state)
+        return self.made[name]
+
+    def trainable(self):
+        return [tensor for tensor in self.state.values() if tensor.requires_grad]
+
+    def gradients(self):
+        return {name: tensor.grad for name, tensor in self.state.items() if tensor.grad is not None}
+
+
+def train(net, loss, forward, make_optimizer, steps):
+    """Carries on from the first forward pass, which gave `loss`."""
+    optimizer = make_optimizer(net.trainable())
+    losses = []
+    for step in range(steps):
+        if step > 0:
+            loss, _ = forward()
+        losses.append(loss.item())
+        optimizer.zero_grad()
+        loss.backward()
+        if step == 0:
+            gradients = snapshots(net.gradients(), "grad.")
+        optimizer.step()
+    return {"loss": stepc.Tensor([steps], losses)} | gradients | snapshots(net.state)
+
+
+def run_case(name, settings):
+    """What stepc is given, and what it is expected to save."""
+    forward, make_optimizer, steps = CASES[name]
+    torch.manual_seed(0)
+    net = Net(training=make_optimizer is not None)
+    loss, outputs = forward(net, **settings)
+    expected = snapshots(outputs, "output.")
+    if make_optimizer:
+        expected |= train(net, loss, lambda: forward(net, **settings), make_optimizer, steps)
+    return net.initial, expected
+
+
+def store(name):
+    given, expected = run_case(name, {})
+    stepc.write_safetensors(HERE / f"{name}.given.safetensors", given)
+    stepc.write_safetensors(HERE / f"{name}.expected.safetensors", expected)
+
+
+def check(name, defines):
+    settings = {key: int(value) for key, value in (define.split("=") for define in defines)}
+    given, expected = run_case(name, settings)
+    options = [word for define in defines for word in ("-D", define)]
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "given.safetensors"
+        stepc.write_safetensors(path, given)
+        problems = stepc.replay(HERE / f"{name}.model", path, expected, *options)
+    print("\n  ".join([f"{name}: {len(problems)} of {len(expected)} tensors differ", *problems]))
+    return not problems
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("names", nargs="*", default=list(CASES), metavar="CASE")
+    parser.add_argument("--check", action="store_true", help="compare now, and store nothing")
+    parser.add_argument("-D", dest="defines", action="append", default=[], metavar="NAME=INTEGER")
+    options = parser.parse_args()
+    if options.check:
+        matches = [check(name, options.defines) for name in options.names]
+        sys.exit(0 if all(matches) else 1)
+    if options.defines:
+        parser.error("-D needs --check")
+    for name in options.names:
+        store(name)
+
+
+if __name__ == "__main__":
+    main()

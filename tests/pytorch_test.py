@@ -1,0 +1,57 @@
+"""`stepc exec` against the stored PyTorch results in pytorch/."""
+
+import unittest
+
+from support import stepc
+
+MODELS = sorted((stepc.ROOT / "tests" / "pytorch").glob("*.model"))
+
+VARIANTS = [
+    [],
+    ["--no-fuse", "--threads", 1],
+    ["--adamw", "forloop", "--gemm", "openblas"],
+    ["--isa", "generic", "--threads", 3],
+]
+
+
+class MatchesPyTorch(unittest.TestCase):
+    maxDiff = None
+
+    def test_every_case_in_every_variant(self):
+        self.assertTrue(MODELS)
+        for model in MODELS:
+            given = model.with_suffix(".given.safetensors")
+            expected = stepc.read_safetensors(model.with_suffix(".expected.safetensors"))
+            for variant in VARIANTS:
+                with self.subTest(model.stem, variant=variant):
+                    self.assertEqual(stepc.replay(model, given, expected, *variant), [])
+
+
+class Comparison(unittest.TestCase):
+    """The comparison itself, since a lax one would pass everything."""
+
+    def mismatches(self, name, values):
+        expected = {
+            "grad.large": stepc.Tensor([2], [100.0, 0.0]),
+            "grad.tiny": stepc.Tensor([2], [1e-9, 0.0]),
+            "weight": stepc.Tensor([2], [1e-3, 0.0]),
+        }
+        actual = expected | {name: stepc.Tensor([len(values)], values)}
+        return stepc.mismatches(actual, expected)
+
+    def test_the_bound_follows_the_largest_element(self):
+        self.assertFalse(self.mismatches("grad.large", [100.0, 0.009]))
+        self.assertTrue(self.mismatches("grad.large", [100.0, 0.011]))
+
+    def test_the_floor_comes_from_the_same_kind_only(self):
+        self.assertFalse(self.mismatches("grad.tiny", [0.9e-4, 0.0]))
+        self.assertTrue(self.mismatches("grad.tiny", [1.1e-4, 0.0]))
+        self.assertTrue(self.mismatches("weight", [1e-3, 2e-7]))
+
+    def test_nan_and_another_shape_never_match(self):
+        self.assertTrue(self.mismatches("weight", [1e-3, float("nan")]))
+        self.assertTrue(self.mismatches("weight", [1e-3]))
+
+
+if __name__ == "__main__":
+    unittest.main()
