@@ -366,8 +366,11 @@ static void keep(Writer *w) {
 
 static void begin(Writer *w) {
     int rank = w->is_large ? 2 + one_in(w, 3) : 1 + dice_below(&w->dice, 4);
-    while (w->x.rank < rank)
-        w->x = resized(w, with_dim(w->x, 0, 1), 0);
+    do {
+        w->x = (Shape){0};
+        while (w->x.rank < rank)
+            w->x = resized(w, with_dim(w->x, 0, 1), 0);
+    } while (w->is_large && shape_size(&w->x) < LARGE_ELEMENTS / 4);
     SAY(w, "input x: float%s", text_of(w, w->x));
 }
 

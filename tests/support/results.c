@@ -136,7 +136,7 @@ const char *results_mismatch(Arena *arena, const Results *actual, const Results 
         largest[i] = expected->items[i].values ? largest_value(&expected->items[i]) : 0;
     const char *problem = NULL;
     for (int i = 0; i < expected->count && !problem; i++)
-        if (actual->items[i].values)
+        if (actual->items[i].values && expected->items[i].values)
             problem = mismatch(arena, &actual->items[i], &expected->items[i],
                                tolerance * scale_of(expected, largest, i));
     return problem;
