@@ -1,0 +1,74 @@
+#include "frontend/frontend.h"
+
+#include "frontend/eval.h"
+#include "frontend/source.h"
+
+// 0 unless it is a positive integer.
+static Count count_setting(const Evaluator *ev, const char *name) {
+    const Value *value = map_get(&ev->main->settings, name);
+    return value && value->kind == VALUE_INT && value->integer > 0 ? (Count)value->integer : 0;
+}
+
+static Count tokens_per_step(const Evaluator *ev) {
+    Count batch = count_setting(ev, "batch"), seq = count_setting(ev, "seq");
+    return seq ? batch * seq : batch;
+}
+
+static bool evaluate_file(Arena *arena, const File *file, const FrontendOptions *options,
+                          bool training, Model *model, Diag *diag) {
+    *model = (Model){.name = source_stem(arena, file->source->path),
+                     .source = file->source,
+                     .graph = graph_create(arena)};
+    model->graph->training = training;
+    Arena *scratch = arena_create();
+    Evaluator ev = {.arena = arena,
+                    .scratch = scratch,
+                    .diag = diag,
+                    .options = options,
+                    .model = model,
+                    .graph = model->graph,
+                    .modules.arena = scratch,
+                    .leaves.arena = scratch,
+                    .outputs.arena = scratch,
+                    .draft.arena = scratch};
+    bool ok = eval_check_defines(&ev, file) && eval_load_library(&ev) && eval_main(&ev, file);
+    if (ok)
+        model->tokens_per_step = tokens_per_step(&ev);
+    for (int i = 0; i < ev.trace.count; i++)
+        diag_note(diag, "%s", ev.trace.items[i]);
+    arena_destroy(scratch);
+    return ok;
+}
+
+static bool settle_results(const Model *model, Diag *diag) {
+    Graph *graph = model->graph;
+    const char *path = model->source->path;
+    if (!graph->loss && !graph->outputs.count)
+        return diag_error(diag, "%s has neither an `output` nor a `loss`", path);
+    if (!graph->loss && graph->training)
+        return diag_error(diag, "%s has no `loss`, so it cannot train", path);
+    if (!graph->training && graph->outputs.count)
+        graph->loss = NULL;
+    return true;
+}
+
+bool frontend_evaluate(Arena *arena, const Source *source, const FrontendOptions *options,
+                       Model *model, Diag *diag) {
+    const File *file = parse_file(arena, source, diag);
+    if (!file)
+        return false;
+    // The model can read `training` before it reaches its loss. So a `loss` anywhere in the text
+    // is taken to mean training, and if it turns out to be skipped we start again.
+    bool guessed = options->mode == MODE_DEFAULT && file->has_loss;
+    if (!evaluate_file(arena, file, options, guessed || options->mode == MODE_TRAIN, model, diag))
+        return false;
+    if (guessed && !model->graph->loss && !evaluate_file(arena, file, options, false, model, diag))
+        return false;
+    return settle_results(model, diag);
+}
+
+bool frontend_load(Arena *arena, const char *name, const FrontendOptions *options, Model *model,
+                   Diag *diag) {
+    const Source *source = source_open_model(arena, name, diag);
+    return source && frontend_evaluate(arena, source, options, model, diag);
+}
