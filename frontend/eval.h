@@ -109,7 +109,7 @@ Value eval_binary(Evaluator *ev, Operator op, Value a, Value b);
 bool eval_statements(Evaluator *ev, Stmts stmts);
 
 // call.c
-Value eval_call(Evaluator *ev, const Expr *call);
+Value eval_call(Evaluator *ev, const Expr *expr);
 const Callee *eval_find_callee(const Evaluator *ev, const char *name);
 const char *eval_scoped_name(Evaluator *ev, const char *scope, const char *name);
 
