@@ -58,7 +58,7 @@ target_sources(ir PRIVATE embedded_files.c)
 function(add_isa name)
   add_library(isa_${name} OBJECT ${PROJECT_SOURCE_DIR}/runtime/tile/build.c)
   target_compile_definitions(isa_${name} PRIVATE ISA=${name})
-  target_compile_options(isa_${name} PRIVATE -Wno-psabi ${ARGN})
+  target_compile_options(isa_${name} PRIVATE -Wno-psabi -ffp-contract=fast ${ARGN})
 endfunction()
 
 add_isa(generic -DSIMD_GENERIC)

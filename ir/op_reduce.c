@@ -79,6 +79,7 @@ static Cost top_k_cost(const Node *node, int float_bytes) {
 DEFINE_OP(top_k, KIND_COMPUTE, top_k_shape, op_no_gradient, top_k_cost, NULL);
 
 Node *ir_top_k(Graph *graph, Node *x, int64_t k) {
+    x = ir_cast(graph, x, DTYPE_FLOAT);
     if (!x || !op_check_dim(graph, x, 0))
         return NULL;
     Node sketch = {.op = OP_TOP_K, .shape = x->shape};

@@ -15,7 +15,4 @@ typedef struct {
 // The library stays loaded, so there is nothing to destroy.
 bool blas_load(Blas *blas, Diag *diag);
 
-// tile_matmul by way of Worker.blas.
-TileMatmul blas_matmul;
-
 #endif

@@ -3,7 +3,7 @@
 #ifndef STEPC_STEP_H
 #define STEPC_STEP_H
 
-enum { STEP_MAX_RANK = 8 };
+enum { STEP_MAX_RANK = 8, PACKING_FLOATS = 1 << 19 };
 
 typedef enum {
     REGION_STORED, // lasts from step to step: parameters, buffers, optimizer state, constants
@@ -61,14 +61,29 @@ typedef struct {
     long index, count;
 } Fault;
 
+// Rows of memory that will be needed soon.
+typedef struct {
+    const char *row;
+    long done, row_bytes, stride, rows;
+} Wish;
+
+// What the microkernel fetches into the cache while it multiplies: the last wish first.
+typedef struct {
+    Wish wishes[8];
+    long count;
+    long interval; // outer products between two fetches
+} Prefetch;
+
 // One thread's own state.
 typedef struct Worker {
     int id, count;
     struct Team *team;
-    char *scratch;  // for the generated code's tiles
-    float *packing; // for the primitives
-    long flops;     // tallied by the primitives
-    Mark *marks;    // one for each kernel while profiling, else null
+    char *scratch;     // for the generated code's tiles
+    float *packing;    // for the primitives: PACKING_FLOATS of them
+    long cache_floats; // what this core's L2 holds
+    Prefetch prefetch;
+    long flops;  // tallied by the primitives
+    Mark *marks; // one for each kernel while profiling, else null
     Fault fault;
     void *blas; // cblas_sgemm, if the step calls it
 } Worker;

@@ -1,11 +1,91 @@
 // The tile primitives: all the arithmetic that a generated step does. Each works on one thread, on
 // a tile of any size, and touches nothing outside it.
+//
+// An operand is three arguments: a pointer, then the distances in elements to the next row and to
+// the next column. A distance of 0 broadcasts. The result comes first, and may be an operand too.
+// Names that end in _long work on 64-bit integers.
 #ifndef STEPC_TILE_H
 #define STEPC_TILE_H
 
 #include "runtime/step.h"
 
-typedef void TileMatmul(Worker *w, long m, long n, long k, float *c, long c_row, const float *a,
-                        long a_row, long a_col, const float *b, long b_row, long b_col);
+// Each instruction set's build keeps its primitives to itself; to libtcc they are external.
+#ifndef PRIMITIVE
+#define PRIMITIVE extern
+#endif
+
+#define OUT(Type, x) Type *x, long x##_row, long x##_col
+#define IN(Type, x) const Type *x, long x##_row, long x##_col
+
+#define OPERANDS_1(Type) IN(Type, a)
+#define OPERANDS_2(Type) IN(Type, a), IN(Type, b)
+#define OPERANDS_3(Type) IN(Type, a), IN(Type, b), IN(Type, c)
+#define ELEMENTWISE(name, Type, arity) \
+    PRIMITIVE void tile_##name(long rows, long cols, OUT(Type, y), OPERANDS_##arity(Type))
+
+// y = f(a, b, c), for each row of the table of elementwise ops.
+#define REAL(name, arity, ...) ELEMENTWISE(name, float, arity);
+#define BOTH(name, arity, ...)       \
+    ELEMENTWISE(name, float, arity); \
+    ELEMENTWISE(name##_long, long, arity);
+#include "ir/elementwise.def"
+#undef REAL
+#undef BOTH
+
+PRIMITIVE void tile_cast(long rows, long cols, OUT(float, y), IN(long, a));
+PRIMITIVE void tile_cast_long(long rows, long cols, OUT(long, y), IN(float, a));
+
+// y[i, j] = first + i * row + j * col
+PRIMITIVE void tile_iota_long(long rows, long cols, OUT(long, y), long first, long row, long col);
+
+// Folds x into y, which is broadcast along what is reduced. If `first`, y's old value is ignored.
+PRIMITIVE void tile_sum(long rows, long cols, OUT(float, y), IN(float, x), int first);
+PRIMITIVE void tile_sum_long(long rows, long cols, OUT(long, y), IN(long, x), int first);
+PRIMITIVE void tile_max(long rows, long cols, OUT(float, y), IN(float, x), int first);
+
+// y[i, :k] = where the k largest of x[i, :n] are
+PRIMITIVE void tile_top_k_long(long rows, long k, OUT(long, y), long n, IN(float, x));
+
+// c[m, n] = a[m, k] b[k, n]. The columns of c are adjacent.
+typedef void TileMatmul(Worker *w, long m, long n, long k, float *c, long c_row, IN(float, a),
+                        IN(float, b));
+PRIMITIVE TileMatmul tile_matmul;
+
+// Asks the next product to fetch this tile into the cache while it multiplies.
+PRIMITIVE void tile_prefetch(Worker *w, long rows, long cols, const float *x, long x_row);
+
+// tile_matmul by way of Worker.blas.
+TileMatmul blas_matmul;
+
+// y[i, :] = table[ids[i], :]. An id outside 0..count is a Fault at `place`.
+PRIMITIVE void tile_take(Worker *w, const char *place, long rows, long cols, OUT(float, y),
+                         IN(float, table), long count, const long *ids, long ids_row);
+PRIMITIVE void tile_take_long(Worker *w, const char *place, long rows, long cols, OUT(long, y),
+                              IN(long, table), long count, const long *ids, long ids_row);
+
+// y[i, :] = the sum of the g[t, :] with ids[t] == first + i, over `count` ids, but for `skipped`
+PRIMITIVE void tile_take_grad(long rows, long cols, OUT(float, y), long first, IN(float, g),
+                              long count, const long *ids, long ids_row, long skipped);
+
+// loss[i] = -log softmax(logits[i, :classes])[targets[i]]
+PRIMITIVE void tile_cross_entropy(Worker *w, const char *place, long rows, long classes,
+                                  float *loss, long loss_row, IN(float, logits),
+                                  const long *targets, long targets_row);
+
+// y = g[i] * (softmax(logits[i, :]) - one_hot(targets[i])), for the classes from `first` on
+PRIMITIVE void tile_cross_entropy_grad(long rows, long cols, OUT(float, y), long first,
+                                       long classes, IN(float, logits), const long *targets,
+                                       long targets_row, const float *loss, long loss_row,
+                                       const float *g, long g_row);
+
+typedef struct {
+    double lr, weight_decay, beta1, beta2, eps, momentum;
+} UpdateRule;
+
+// PyTorch's updates. The moments lie as the parameter p does; `velocity` may be null.
+PRIMITIVE void tile_adamw(long rows, long cols, OUT(float, p), IN(float, g), float *m, float *v,
+                          const UpdateRule *rule, const float *correction);
+PRIMITIVE void tile_sgd(long rows, long cols, OUT(float, p), IN(float, g), float *velocity,
+                        const UpdateRule *rule);
 
 #endif

@@ -1,0 +1,19 @@
+// Random numbers as a hash of what they are for, so that they depend on no order of evaluation:
+// threads, layouts and recomputation all see the same ones.
+#ifndef STEPC_RANDOM_H
+#define STEPC_RANDOM_H
+
+// The 64 random bits at `index` of the stream `key` (SplitMix64). They also serve as a new key.
+static inline unsigned long random_bits(unsigned long key, unsigned long index) {
+    unsigned long x = key + (index + 1) * 0x9e3779b97f4a7c15UL;
+    x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9UL;
+    x = (x ^ (x >> 27)) * 0x94d049bb133111ebUL;
+    return x ^ (x >> 31);
+}
+
+// From the top 24 bits: at least 0, and below 1.
+static inline float random_unit(unsigned long bits) {
+    return (float)(int)(bits >> 40) * 0x1p-24F;
+}
+
+#endif

@@ -1,0 +1,209 @@
+#include "runtime/runner.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime/random.h"
+
+struct Runner {
+    const StepProgram *program;
+    Team *team;
+    StepState state;
+};
+
+Runner *runner_create(const StepProgram *program, unsigned long seed, void *blas) {
+    Runner *runner = calloc(1, sizeof *runner);
+    if (!runner)
+        return NULL;
+    runner->program = program;
+    runner->state.seed = seed;
+    int ready = 1;
+    for (int r = 0; ready && r < REGION_COUNT; r++) {
+        runner->state.region[r] = pages_create((size_t)program->region_bytes[r]);
+        ready = runner->state.region[r] != NULL;
+    }
+    runner->team = ready ? team_create(program->threads, (size_t)program->scratch_bytes) : NULL;
+    if (!runner->team) {
+        int error = errno;
+        runner_destroy(runner);
+        errno = error;
+        return NULL;
+    }
+    for (int id = 0; id < program->threads; id++)
+        team_worker(runner->team, id)->blas = blas;
+    return runner;
+}
+
+void runner_destroy(Runner *runner) {
+    if (!runner)
+        return;
+    team_destroy(runner->team);
+    for (int r = 0; r < REGION_COUNT; r++)
+        pages_destroy(runner->state.region[r], (size_t)runner->program->region_bytes[r]);
+    free(runner);
+}
+
+Team *runner_team(Runner *runner) {
+    return runner->team;
+}
+
+long tensor_size(const StepTensor *tensor) {
+    long size = 1;
+    for (int d = 0; d < tensor->rank; d++)
+        size *= tensor->shape[d];
+    return size;
+}
+
+// A job that visits every element of a tensor, with its place in row-major order.
+typedef struct Visit {
+    const StepTensor *tensor;
+    char *elements;
+    void (*element)(const struct Visit *visit, char *element, long index);
+    char *data;
+    unsigned long key;
+} Visit;
+
+static size_t element_bytes(const StepTensor *tensor) {
+    return tensor->is_integer ? sizeof(long) : sizeof(float);
+}
+
+// Walks in square patches of the last two dimensions, as one side of a transpose would otherwise
+// miss the cache at every element.
+static void visit_share(Worker *w, void *context) {
+    enum { PATCH = 64 };
+    const Visit *visit = context;
+    const StepTensor *t = visit->tensor;
+    long cols = t->rank ? t->shape[t->rank - 1] : 1, rows = tensor_size(t) / cols;
+    long size = (long)element_bytes(t), step = t->rank ? t->stride[t->rank - 1] * size : 0;
+    for (long top = (long)w->id * PATCH; top < rows; top += (long)w->count * PATCH) {
+        for (long left = 0; left < cols; left += PATCH) {
+            for (long i = top; i < rows && i < top + PATCH; i++) {
+                char *row = visit->elements;
+                long rest = i;
+                for (int d = t->rank - 2; d >= 0; rest /= t->shape[d--])
+                    row += rest % t->shape[d] * t->stride[d] * size;
+                for (long j = left; j < cols && j < left + PATCH; j++)
+                    visit->element(visit, row + j * step, i * cols + j);
+            }
+        }
+    }
+}
+
+static void visit_all(Runner *runner, Visit visit) {
+    visit.elements = runner->state.region[visit.tensor->region] + visit.tensor->offset;
+    if (tensor_size(visit.tensor) < 1 << 16)
+        visit_share(&(Worker){.count = 1}, &visit);
+    else
+        team_run(runner->team, visit_share, &visit);
+}
+
+static void write_element(const Visit *visit, char *element, long index) {
+    if (visit->tensor->is_integer)
+        memcpy(element, visit->data + index * (long)sizeof(long), sizeof(long));
+    else
+        memcpy(element, visit->data + index * (long)sizeof(float), sizeof(float));
+}
+
+static void read_element(const Visit *visit, char *element, long index) {
+    if (visit->tensor->is_integer)
+        memcpy(visit->data + index * (long)sizeof(long), element, sizeof(long));
+    else
+        memcpy(visit->data + index * (long)sizeof(float), element, sizeof(float));
+}
+
+static double initial_value(const StepTensor *t, unsigned long bits, long index) {
+    switch (t->fill) {
+    case FILL_UNIFORM: return t->a + (t->b - t->a) * random_unit(bits);
+    case FILL_NORMAL: { // Box-Muller
+        float radius = sqrtf(-2 * logf(1 - random_unit(bits)));
+        return t->a + t->b * radius * cosf(6.2831853F * random_unit(bits << 24));
+    }
+    case FILL_VALUES: return ((const double *)t->values)[index];
+    default: return t->a;
+    }
+}
+
+static void fill_element(const Visit *visit, char *element, long index) {
+    const StepTensor *t = visit->tensor;
+    unsigned long bits = random_bits(visit->key, (unsigned long)index);
+    if (t->zero_row && index / t->shape[t->rank - 1] == t->zero_row - 1)
+        memset(element, 0, element_bytes(t));
+    else if (!t->is_integer)
+        *(float *)element = (float)initial_value(t, bits, index);
+    else if (t->fill == FILL_INDEX)
+        *(long *)element = (long)(bits % (unsigned long)t->bound);
+    else if (t->fill == FILL_VALUES)
+        *(long *)element = ((const long *)t->values)[index];
+    else
+        *(long *)element = (long)initial_value(t, bits, index);
+}
+
+void runner_fill(Runner *runner, const StepTensor *tensor) {
+    unsigned long key = random_bits(runner->state.seed, 0);
+    for (const char *c = tensor->name; *c; c++)
+        key = random_bits(key, (unsigned char)*c);
+    if (tensor->fill != FILL_NONE)
+        visit_all(runner, (Visit){.tensor = tensor, .element = fill_element, .key = key});
+}
+
+void runner_fill_all(Runner *runner) {
+    for (int i = 0; i < runner->program->tensor_count; i++)
+        runner_fill(runner, &runner->program->tensors[i]);
+}
+
+void runner_write(Runner *runner, const StepTensor *tensor, const void *data) {
+    visit_all(runner, (Visit){.tensor = tensor, .element = write_element, .data = (char *)data});
+}
+
+void runner_read(Runner *runner, const StepTensor *tensor, void *data) {
+    visit_all(runner, (Visit){.tensor = tensor, .element = read_element, .data = data});
+}
+
+static void prepare_job(Worker *w, void *context) {
+    const Runner *runner = context;
+    runner->program->prepare(w, &runner->state);
+}
+
+void runner_prepare(Runner *runner) {
+    team_run(runner->team, prepare_job, runner);
+}
+
+static void step_job(Worker *w, void *context) {
+    const Runner *runner = context;
+    w->flops = 0;
+    runner->program->step(w, &runner->state);
+}
+
+void runner_step(Runner *runner) {
+    StepState *state = &runner->state;
+    state->step++;
+    for (int i = 0; i < 2; i++)
+        state->correction[i] =
+            (float)(1 / (1 - pow(runner->program->beta[i], (double)state->step)));
+    team_run(runner->team, step_job, runner);
+}
+
+void runner_profile_step(Runner *runner, Mark *marks) {
+    const StepProgram *program = runner->program;
+    for (int id = 0; id < program->threads; id++)
+        team_worker(runner->team, id)->marks = marks + (long)id * program->kernel_count;
+    runner_step(runner);
+    for (int id = 0; id < program->threads; id++)
+        team_worker(runner->team, id)->marks = NULL;
+}
+
+long runner_executed_flops(Runner *runner) {
+    long flops = 0;
+    for (int id = 0; id < team_size(runner->team); id++)
+        flops += team_worker(runner->team, id)->flops;
+    return flops;
+}
+
+const Fault *runner_fault(Runner *runner) {
+    for (int id = 0; id < team_size(runner->team); id++)
+        if (team_worker(runner->team, id)->fault.place)
+            return &team_worker(runner->team, id)->fault;
+    return NULL;
+}

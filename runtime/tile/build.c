@@ -1,0 +1,54 @@
+// One build of the primitives. CMake compiles this file for each instruction set, named by ISA.
+#define PRIMITIVE static
+
+#include "runtime/isa.h"
+#include "runtime/tile/primitives.h"
+
+// As many sums as a register tile has: enough to fill the pipelines of any core.
+static long fma_loop(long rounds) {
+    enum { SUMS = TILE_ROWS * TILE_VECTORS };
+    volatile float opaque = 0.5F;
+    Vec x = vec_splat(opaque), sums[SUMS], total = {0};
+    UNROLL for (int i = 0; i < SUMS; i++) {
+        sums[i] = vec_splat(opaque);
+    }
+    for (long round = 0; round < rounds; round++) {
+        UNROLL for (int i = 0; i < SUMS; i++) {
+            sums[i] = vec_fma(sums[i], x, x);
+        }
+    }
+    UNROLL for (int i = 0; i < SUMS; i++) {
+        total += sums[i];
+    }
+    opaque = vec_total(total);
+    return 2 * rounds * SUMS * LANES;
+}
+
+// clang-format off
+#define SYMBOL(name) {"tile_" #name, (void (*)(void))tile_##name},
+#define REAL(name, ...) SYMBOL(name)
+#define BOTH(name, ...) SYMBOL(name) SYMBOL(name##_long)
+
+static const IsaSymbol symbols[] = {
+#include "ir/elementwise.def"
+    SYMBOL(cast) SYMBOL(cast_long) SYMBOL(iota_long)
+    SYMBOL(sum) SYMBOL(sum_long) SYMBOL(max) SYMBOL(top_k_long)
+    SYMBOL(matmul) SYMBOL(prefetch)
+    SYMBOL(take) SYMBOL(take_long) SYMBOL(take_grad)
+    SYMBOL(cross_entropy) SYMBOL(cross_entropy_grad)
+    SYMBOL(adamw) SYMBOL(sgd)
+};
+// clang-format on
+
+#define DEFINE_ISA(id)                                                        \
+    extern const Isa isa_##id;                                                \
+    const Isa isa_##id = {.name = #id,                                        \
+                          .tile_rows = TILE_ROWS,                             \
+                          .tile_columns = TILE_COLUMNS,                       \
+                          .symbols = symbols,                                 \
+                          .symbol_count = sizeof symbols / sizeof symbols[0], \
+                          .matmul = tile_matmul,                              \
+                          .fma_loop = fma_loop}
+#define DEFINE_NAMED_ISA(id) DEFINE_ISA(id)
+
+DEFINE_NAMED_ISA(ISA);

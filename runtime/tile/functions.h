@@ -1,0 +1,175 @@
+// The functions that the table of elementwise ops is written in. They are good to a few units in
+// the last place, and treat infinities and NaN as PyTorch does.
+#ifndef STEPC_FUNCTIONS_H
+#define STEPC_FUNCTIONS_H
+
+#include "runtime/tile/simd.h"
+
+INLINE Vec vec_truth(Bits mask) {
+    return (Vec)(mask & (Bits)vec_splat(1));
+}
+
+INLINE Vec vec_abs(Vec x) {
+    return (Vec)((Bits)x & 0x7fffffff);
+}
+
+// NaN, if either is.
+INLINE Vec vec_maximum(Vec a, Vec b) {
+    return vec_select(a != a, a, vec_max(a, b)); // NOLINT(misc-redundant-expression)
+}
+
+INLINE Vec vec_minimum(Vec a, Vec b) {
+    return vec_select(a != a, a, vec_min(a, b)); // NOLINT(misc-redundant-expression)
+}
+
+// The coefficients start with the highest power's.
+INLINE Vec vec_polynomial(Vec x, const float *coefficients, int count) {
+    Vec y = vec_splat(coefficients[0]);
+    UNROLL for (int i = 1; i < count; i++) {
+        y = vec_fma(y, x, vec_splat(coefficients[i]));
+    }
+    return y;
+}
+
+#define POLYNOMIAL(x, ...)                          \
+    vec_polynomial(x, (const float[]){__VA_ARGS__}, \
+                   (int)(sizeof((float[]){__VA_ARGS__}) / sizeof(float)))
+
+// exp(x) = 2^n exp(r), with |r| <= log(2) / 2. Below the normal numbers it gives 0.
+INLINE Vec vec_exp(Vec x) {
+    // Adding 1.5 * 2^23 rounds to an integer, and leaves it in the low bits. With the 126, those
+    // are the exponent field of 2^(n - 1), which is still finite when n is 128.
+    const float rounder = 0x1.8p23F + 126;
+    x = vec_min(vec_splat(89), vec_max(vec_splat(-87.5F), x));
+    Vec rounded = vec_fma(x, vec_splat(1.44269504F), vec_splat(rounder)), n = rounded - rounder;
+    Vec r = vec_fma(n, vec_splat(2.12194440e-4F), vec_fma(n, vec_splat(-0.693359375F), x));
+    Vec twice = POLYNOMIAL(r, 2.0F / 720, 2.0F / 120, 2.0F / 24, 2.0F / 6, 1, 2, 2);
+    return twice * (Vec)((UnsignedBits)rounded << 23);
+}
+
+// log(x) = n log(2) + 2 atanh((m - 1) / (m + 1)), with m between sqrt(1/2) and sqrt(2).
+INLINE Vec vec_log(Vec x) {
+    Bits n = (Bits)((UnsignedBits)x - (UnsignedBits)vec_splat(0.70710678F)) >> 23;
+    Vec m = (Vec)((UnsignedBits)x - ((UnsignedBits)n << 23));
+    Vec s = (m - 1.0F) / (m + 1.0F);
+    Vec y = s * POLYNOMIAL(s * s, 2.0F / 9, 2.0F / 7, 2.0F / 5, 2.0F / 3, 2);
+    y = vec_fma(__builtin_convertvector(n, Vec), vec_splat(0.693147181F), y);
+    y = vec_select(x < INFINITY, y, x);
+    return vec_select(x == 0.0F, vec_splat(-INFINITY), vec_select(x < 0.0F, vec_splat(NAN), y));
+}
+
+INLINE Vec vec_sigmoid(Vec x) {
+    Vec small = vec_exp(-vec_abs(x));
+    return vec_reciprocal(1.0F + small) * vec_select(x < 0.0F, small, vec_splat(1));
+}
+
+// Near 0 the exponentials cancel, so the series takes over.
+INLINE Vec vec_tanh(Vec x) {
+    Vec size = vec_abs(x), small = vec_exp(-2.0F * size);
+    Vec far = (1.0F - small) * vec_reciprocal(1.0F + small);
+    Vec near = x * POLYNOMIAL(x * x, 62.0F / 2835, -17.0F / 315, 2.0F / 15, -1.0F / 3, 1);
+    return vec_select(size < 0.3F, near, vec_select(x < 0.0F, -far, far));
+}
+
+INLINE Vec vec_silu_slope(Vec x) {
+    Vec s = vec_sigmoid(x);
+    return s * vec_fma(x, 1.0F - s, vec_splat(1));
+}
+
+// The normal distribution function, given exp(-x^2 / 2). The tail is formula 26.2.17 of Abramowitz
+// and Stegun, whose absolute error is below 7.5e-8.
+INLINE Vec vec_normal_cdf(Vec x, Vec bell) {
+    Vec size = vec_min(vec_splat(16), vec_abs(x));
+    Vec t = vec_reciprocal(vec_fma(size, vec_splat(0.2316419F), vec_splat(1)));
+    Vec tail =
+        bell * t *
+        POLYNOMIAL(t, 0.530702714F, -0.726576013F, 0.710706871F, -0.142248368F, 0.127414796F);
+    return vec_select(x < 0.0F, tail, 1.0F - tail);
+}
+
+INLINE Vec vec_gelu(Vec x) {
+    return x * vec_normal_cdf(x, vec_exp(-0.5F * x * x));
+}
+
+INLINE Vec vec_gelu_slope(Vec x) {
+    Vec bell = vec_exp(-0.5F * x * x);
+    return vec_fma(0.398942280F * x, bell, vec_normal_cdf(x, bell));
+}
+
+// (1 + tanh(u)) / 2 = sigmoid(2u), with u = sqrt(2 / pi) (x + 0.044715 x^3).
+INLINE Vec vec_gelu_tanh_gate(Vec x) {
+    return vec_sigmoid(x * POLYNOMIAL(x * x, 0.0713548163F, 1.59576912F));
+}
+
+INLINE Vec vec_gelu_tanh(Vec x) {
+    return x * vec_gelu_tanh_gate(x);
+}
+
+INLINE Vec vec_gelu_tanh_slope(Vec x) {
+    Vec s = vec_gelu_tanh_gate(x);
+    return vec_fma(s * (1.0F - s) * x, POLYNOMIAL(x * x, 3 * 0.0713548163F, 1.59576912F), s);
+}
+
+// Python's: the remainder has the divisor's sign.
+static float float_mod(float a, float b) {
+    float rest = fmodf(a, b);
+    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
+static float float_floordiv(float a, float b) {
+    return b == 0 ? a / b : roundf((a - float_mod(a, b)) / b);
+}
+
+// The rare functions go to the C library, one lane at a time.
+static Vec each_lane(float (*function)(float), Vec a) {
+    for (int i = 0; i < LANES; i++)
+        a[i] = function(a[i]);
+    return a;
+}
+
+static Vec each_pair(float (*function)(float, float), Vec a, Vec b) {
+    for (int i = 0; i < LANES; i++)
+        a[i] = function(a[i], b[i]);
+    return a;
+}
+
+#define vec_sin(a) each_lane(sinf, a)
+#define vec_cos(a) each_lane(cosf, a)
+#define vec_pow(a, b) each_pair(powf, a, b)
+#define vec_mod(a, b) each_pair(float_mod, a, b)
+#define vec_floordiv(a, b) each_pair(float_floordiv, a, b)
+
+// Integers wrap around, and dividing one by zero gives 0.
+INLINE long int_add(long a, long b) {
+    return (long)((unsigned long)a + (unsigned long)b);
+}
+
+INLINE long int_sub(long a, long b) {
+    return (long)((unsigned long)a - (unsigned long)b);
+}
+
+INLINE long int_mul(long a, long b) {
+    return (long)((unsigned long)a * (unsigned long)b);
+}
+
+INLINE long int_floordiv(long a, long b) {
+    if (b == 0 || b == -1)
+        return int_mul(a, b);
+    return a / b - (a % b != 0 && (a < 0) != (b < 0));
+}
+
+INLINE long int_mod(long a, long b) {
+    return b ? int_sub(a, int_mul(b, int_floordiv(a, b))) : 0;
+}
+
+INLINE long int_pow(long a, long b) {
+    if (b < 0 && a != 1 && a != -1)
+        return 0;
+    long power = 1;
+    for (unsigned long bits = (unsigned long)b; bits; bits >>= 1, a = int_mul(a, a))
+        if (bits & 1)
+            power = int_mul(power, a);
+    return power;
+}
+
+#endif

@@ -1,0 +1,46 @@
+// Overlaps memory traffic with arithmetic. A product that would be followed by a wait for memory
+// (its next block of weights, the optimizer's moments) fetches that memory a little at a time.
+#ifndef STEPC_PREFETCH_H
+#define STEPC_PREFETCH_H
+
+#include "runtime/tile/simd.h"
+
+enum { LINE_BYTES = 64, LINE_FLOATS = 16, FETCH_BYTES = 4 * LINE_BYTES };
+
+PRIMITIVE void tile_prefetch(Worker *w, long rows, long cols, const float *x, long x_row) {
+    Prefetch *p = &w->prefetch;
+    if (x_row == cols) {
+        cols *= rows;
+        rows = 1;
+    }
+    long size = sizeof(float);
+    if (p->count < (long)(sizeof p->wishes / sizeof(Wish)))
+        p->wishes[p->count++] = (Wish){(const char *)x, 0, cols * size, x_row * size, rows};
+}
+
+// Spreads what is wished for evenly over the next `products` outer products.
+static void prefetch_pace(Prefetch *p, long products) {
+    long fetches = 1;
+    for (long i = 0; i < p->count; i++)
+        fetches += p->wishes[i].rows * divide_up(p->wishes[i].row_bytes, FETCH_BYTES);
+    p->interval = products / fetches < 4 ? 4 : products / fetches;
+}
+
+// Fetches a few lines. Returns how many of the `left` outer products to do before the next call.
+INLINE long prefetch_some(Prefetch *p, long left) {
+    if (!p->count)
+        return left;
+    Wish *wish = &p->wishes[p->count - 1];
+    UNROLL for (int offset = 0; offset < FETCH_BYTES; offset += LINE_BYTES) {
+        __builtin_prefetch(wish->row + wish->done + offset, 0, 2);
+    }
+    wish->done += FETCH_BYTES;
+    if (wish->done >= wish->row_bytes) {
+        wish->done = 0;
+        wish->row += wish->stride;
+        p->count -= --wish->rows == 0;
+    }
+    return least(left, p->interval);
+}
+
+#endif

@@ -1,0 +1,7 @@
+// Every primitive's definition. Include it once, with PRIMITIVE defined.
+#include "runtime/tile/elementwise.h"
+#include "runtime/tile/reduce.h"
+
+#include "runtime/tile/index.h"
+#include "runtime/tile/matmul.h"
+#include "runtime/tile/update.h"

@@ -1,0 +1,119 @@
+// Vectors of floats, as wide as the instruction set that this file is compiled for allows.
+#ifndef STEPC_SIMD_H
+#define STEPC_SIMD_H
+
+#include <math.h>
+#include <string.h>
+
+#include "runtime/tile/tile.h"
+
+// Register tiles live in registers only if their loops are unrolled and their helpers inlined.
+#define INLINE static inline __attribute__((always_inline, unused))
+#define UNROLL _Pragma("GCC unroll 32")
+
+#if defined(__AVX512F__) && !defined(SIMD_GENERIC)
+#include "runtime/tile/simd_avx512.h"
+#elif defined(__AVX2__) && defined(__FMA__) && !defined(SIMD_GENERIC)
+#include "runtime/tile/simd_avx2.h"
+#else
+#include "runtime/tile/simd_generic.h"
+#endif
+
+// A vector's bits, and the result of comparing two: all ones where the comparison holds.
+typedef int Bits __attribute__((vector_size(sizeof(Vec))));
+typedef unsigned UnsignedBits __attribute__((vector_size(sizeof(Vec))));
+
+INLINE long least(long a, long b) {
+    return a < b ? a : b;
+}
+
+INLINE long divide_up(long a, long b) {
+    return (a + b - 1) / b;
+}
+
+INLINE Vec vec_load(const float *p) {
+    return vec_load_some(p, LANES);
+}
+
+INLINE void vec_store(float *p, Vec x) {
+    vec_store_some(p, x, LANES);
+}
+
+INLINE Vec vec_select(Bits mask, Vec a, Vec b) {
+    return (Vec)((mask & (Bits)a) | (~mask & (Bits)b));
+}
+
+INLINE Bits vec_lane_numbers(void) {
+    Bits numbers = {0};
+    UNROLL for (int i = 0; i < LANES; i++) {
+        numbers[i] = i;
+    }
+    return numbers;
+}
+
+// The first n lanes of x, and `rest` in the others.
+INLINE Vec vec_keep(Vec x, long n, float rest) {
+    return n == LANES ? x : vec_select(vec_lane_numbers() < (int)n, x, vec_splat(rest));
+}
+
+static __attribute__((noinline, unused)) Vec vec_gather(const float *p, long stride, long n) {
+    float lanes[LANES] = {0};
+    for (long i = 0; i < n; i++)
+        lanes[i] = p[i * stride];
+    return vec_load(lanes);
+}
+
+static __attribute__((noinline, unused)) void vec_scatter(float *p, long stride, Vec x, long n) {
+    for (long i = 0; i < n; i++)
+        p[i * stride] = x[i];
+}
+
+// n elements that are `stride` apart. The other lanes hold anything.
+INLINE Vec vec_get(const float *p, long stride, long n) {
+    if (stride == 1)
+        return vec_load_some(p, n);
+    return stride == 0 ? vec_splat(*p) : vec_gather(p, stride, n);
+}
+
+INLINE void vec_put(float *p, long stride, Vec x, long n) {
+    if (stride == 1)
+        vec_store_some(p, x, n);
+    else
+        vec_scatter(p, stride, x, n);
+}
+
+// Runs the statement for each vector of `count` elements, with `j` its first and `n` its length.
+// It is compiled twice, so that whole vectors pay nothing for the tail's mask.
+#define EACH_VECTOR(j, n, count, ...)              \
+    do {                                           \
+        long j = 0;                                \
+        for (; j + LANES <= (count); j += LANES) { \
+            const long n = LANES;                  \
+            __VA_ARGS__;                           \
+        }                                          \
+        if (j < (count)) {                         \
+            const long n = (count)-j;              \
+            __VA_ARGS__;                           \
+        }                                          \
+    } while (0)
+
+INLINE float vec_total(Vec x) {
+    UNROLL for (int half = LANES / 2; half > 0; half /= 2) {
+        UNROLL for (int i = 0; i < half; i++) {
+            x[i] += x[i + half];
+        }
+    }
+    return x[0];
+}
+
+// NaNs may be passed over.
+INLINE float vec_largest(Vec x) {
+    UNROLL for (int half = LANES / 2; half > 0; half /= 2) {
+        UNROLL for (int i = 0; i < half; i++) {
+            x[i] = x[i] > x[i + half] ? x[i] : x[i + half];
+        }
+    }
+    return x[0];
+}
+
+#endif

@@ -1,0 +1,67 @@
+// The vector operations that need AVX2's own instructions. simd_avx512.h describes them.
+#include <immintrin.h>
+
+enum { LANES = 8, TILE_ROWS = 6, TILE_VECTORS = 2 };
+
+typedef float Vec __attribute__((vector_size(32)));
+
+INLINE Vec vec_splat(float x) {
+    return _mm256_set1_ps(x);
+}
+
+INLINE __m256i first_lanes(long n) {
+    return _mm256_cmpgt_epi32(_mm256_set1_epi32((int)n), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
+}
+
+INLINE Vec vec_load_some(const float *p, long n) {
+    return n == LANES ? _mm256_loadu_ps(p) : _mm256_maskload_ps(p, first_lanes(n));
+}
+
+// A masked store takes some 20 cycles on AMD's cores, so a whole vector avoids it.
+INLINE void vec_store_some(float *p, Vec x, long n) {
+    if (n == LANES)
+        _mm256_storeu_ps(p, x);
+    else
+        _mm256_maskstore_ps(p, first_lanes(n), x);
+}
+
+INLINE Vec vec_fma(Vec a, Vec b, Vec c) {
+    return _mm256_fmadd_ps(a, b, c);
+}
+
+INLINE Vec vec_max(Vec a, Vec b) {
+    return _mm256_max_ps(a, b);
+}
+
+INLINE Vec vec_min(Vec a, Vec b) {
+    return _mm256_min_ps(a, b);
+}
+
+INLINE Vec vec_sqrt(Vec x) {
+    return _mm256_sqrt_ps(x);
+}
+
+INLINE Vec vec_reciprocal(Vec x) {
+    return 1.0F / x;
+}
+
+INLINE Vec vec_root(Vec x) {
+    return _mm256_sqrt_ps(x);
+}
+
+INLINE void vec_transpose(Vec rows[LANES]) {
+    Vec pairs[LANES], quads[LANES];
+    UNROLL for (int i = 0; i < LANES; i += 2) {
+        pairs[i] = _mm256_unpacklo_ps(rows[i], rows[i + 1]);
+        pairs[i + 1] = _mm256_unpackhi_ps(rows[i], rows[i + 1]);
+    }
+    UNROLL for (int i = 0; i < LANES; i += 2) {
+        int from = (i & 4) + (i >> 1 & 1);
+        quads[i] = _mm256_shuffle_ps(pairs[from], pairs[from + 2], 0x44);
+        quads[i + 1] = _mm256_shuffle_ps(pairs[from], pairs[from + 2], 0xee);
+    }
+    UNROLL for (int i = 0; i < 4; i++) {
+        rows[i] = _mm256_permute2f128_ps(quads[i], quads[i + 4], 0x20);
+        rows[i + 4] = _mm256_permute2f128_ps(quads[i], quads[i + 4], 0x31);
+    }
+}

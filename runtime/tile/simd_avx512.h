@@ -1,0 +1,63 @@
+// The vector operations that need AVX-512's own instructions.
+#include <immintrin.h>
+
+enum { LANES = 16, TILE_ROWS = 6, TILE_VECTORS = 4 };
+
+typedef float Vec __attribute__((vector_size(64)));
+
+INLINE Vec vec_splat(float x) {
+    return _mm512_set1_ps(x);
+}
+
+// The first n lanes, for 0 < n <= LANES. The others load as zero.
+INLINE Vec vec_load_some(const float *p, long n) {
+    return _mm512_maskz_loadu_ps((__mmask16)((1U << n) - 1), p);
+}
+
+INLINE void vec_store_some(float *p, Vec x, long n) {
+    _mm512_mask_storeu_ps(p, (__mmask16)((1U << n) - 1), x);
+}
+
+INLINE Vec vec_fma(Vec a, Vec b, Vec c) {
+    return _mm512_fmadd_ps(a, b, c);
+}
+
+// b, if either is NaN.
+INLINE Vec vec_max(Vec a, Vec b) {
+    return _mm512_max_ps(a, b);
+}
+
+INLINE Vec vec_min(Vec a, Vec b) {
+    return _mm512_min_ps(a, b);
+}
+
+INLINE Vec vec_sqrt(Vec x) {
+    return _mm512_sqrt_ps(x);
+}
+
+// These two take finite, positive numbers. An estimate and one Newton step are good to a rounding
+// error, and three times as fast as the divider.
+INLINE Vec vec_reciprocal(Vec x) {
+    Vec r = _mm512_rcp14_ps(x);
+    return vec_fma(r, _mm512_fnmadd_ps(x, r, vec_splat(1)), r);
+}
+
+INLINE Vec vec_root(Vec x) {
+    Vec r = _mm512_rsqrt14_ps(x), root = x * r;
+    return vec_fma(_mm512_fnmadd_ps(root, root, x), 0.5F * r, root);
+}
+
+INLINE void vec_transpose(Vec rows[LANES]) {
+    __m512i low = _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
+    __m512i high = _mm512_add_epi32(low, _mm512_set1_epi32(8));
+    UNROLL for (int round = 0; round < 4; round++) {
+        Vec zipped[LANES];
+        UNROLL for (long i = 0; i < 8; i++) {
+            zipped[2 * i] = _mm512_permutex2var_ps(rows[i], low, rows[i + 8]);
+            zipped[2 * i + 1] = _mm512_permutex2var_ps(rows[i], high, rows[i + 8]);
+        }
+        UNROLL for (int i = 0; i < LANES; i++) {
+            rows[i] = zipped[i];
+        }
+    }
+}
