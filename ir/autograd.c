@@ -40,6 +40,11 @@ Node *backward_saved(Backward *back, Node *node) {
     return again && node->recompute == back->recompute ? again : node;
 }
 
+Node *backward_named(Node *g, const Node *of) {
+    g->part = op_view_root(of)->op == OP_LEAF ? "grad_weight" : "grad_input";
+    return g;
+}
+
 static Node *sum_to(Graph *graph, Node *g, const Shape *shape) {
     DimSet dims = 0;
     for (int d = 0; d < g->shape.rank; d++)

@@ -115,7 +115,8 @@ struct Node {
     bool unfused;    // must stay a pass of its own over memory
     Attr attr;
     const Origin *origin;
-    Cost cost; // set by the flops pass
+    const char *part; // which of its layer's gradients it is, if that has a name: "grad_weight"
+    Cost cost;        // set by the flops pass
 };
 
 typedef enum { OPTIMIZER_ADAMW, OPTIMIZER_SGD } OptimizerKind;

@@ -34,8 +34,10 @@ static Node *as_matrix(Graph *graph, Node *x) {
 static void matmul_gradient(Backward *back, Node *node, Node *g) {
     Graph *graph = backward_graph(back);
     Node *a = node->inputs[0], *b = node->inputs[1];
-    if (backward_wants(back, a))
-        backward_add(back, a, ir_matmul(graph, g, transposed(graph, backward_saved(back, b))));
+    if (backward_wants(back, a)) {
+        Node *product = ir_matmul(graph, g, transposed(graph, backward_saved(back, b)));
+        backward_add(back, a, backward_named(product, a));
+    }
     if (!backward_wants(back, b))
         return;
     Node *x = backward_saved(back, a);
@@ -44,10 +46,10 @@ static void matmul_gradient(Backward *back, Node *node, Node *g) {
         g = as_matrix(graph, g);
     }
     // When b is a transposed weight the two transposes cancel, and leave the product to the update.
-    if (b->op == OP_PERMUTE)
-        backward_add(back, b, transposed(graph, ir_matmul(graph, transposed(graph, g), x)));
-    else
-        backward_add(back, b, ir_matmul(graph, transposed(graph, x), g));
+    bool flipped = b->op == OP_PERMUTE;
+    Node *product = ir_matmul(graph, transposed(graph, flipped ? g : x), flipped ? x : g);
+    backward_named(product, b);
+    backward_add(back, b, flipped ? transposed(graph, product) : product);
 }
 
 static Cost matmul_cost(const Node *node, int float_bytes) {

@@ -1,0 +1,133 @@
+// The call with which each anchor computes its block.
+#include <assert.h>
+#include <inttypes.h>
+
+#include "codegen/c_writer.h"
+
+static View input_view(const Writer *w, const Node *node, int input) {
+    return value_of(w->low, node->inputs[input])->view;
+}
+
+// Where a fault is reported.
+static const char *place_of(const Writer *w, const Node *node) {
+    if (!node->origin)
+        return "\"\"";
+    Place place = node->origin->place;
+    return c_string(w->arena, FORMAT(w, "%s:%d", place.source->path, place.line));
+}
+
+// Takes one dimension out of a view, which the primitive walks for itself. Returns its stride.
+static int64_t take_out(View *view, int dim) {
+    int64_t stride = view->stride[dim];
+    view->stride[dim] = 0;
+    return stride;
+}
+
+// An input whose leading dimensions are the domain's rows, and whose last is its own.
+static const char *whole_rows(const Writer *w, const Node *node, int input) {
+    View view = input_view(w, node, input);
+    int64_t along = take_out(&view, node->inputs[input]->shape.rank - 1);
+    Operand operand = c_view_operand(w, &view);
+    operand.col = along;
+    return c_arguments(w, operand);
+}
+
+// An input with one element for each row: "pointer, stride".
+static const char *one_per_row(const Writer *w, const Node *node, int input) {
+    View view = input_view(w, node, input);
+    Operand operand = c_view_operand(w, &view);
+    return FORMAT(w, "%s, %" PRId64, operand.pointer, operand.row);
+}
+
+static const char *block_of(const Writer *w, const Node *node) {
+    return FORMAT(w, "%s, %s, %s", w->rows, w->cols, c_arguments(w, c_operand(w, node)));
+}
+
+// The state that a fused update will read is fetched while the product runs.
+static void write_prefetches(Writer *w) {
+    for (int s = 1; s < w->kernel->steps.count; s++) {
+        const Node *step = w->kernel->steps.items[s];
+        for (int i = 0; step->phase == PHASE_OPTIMIZER && i < step->input_count; i++) {
+            Operand state = c_operand(w, step->inputs[i]);
+            if (i != 1 && state.col == 1)
+                code_line(&w->code, "tile_prefetch(w, %s, %s, %s, %" PRId64 ");", w->rows, w->cols,
+                          state.pointer, state.row);
+        }
+    }
+}
+
+static void write_matmul(Writer *w, const Node *node) {
+    int rank = node->shape.rank;
+    View a = input_view(w, node, 0), b = view_in(w->low, w->kernel, node->inputs[1]);
+    int64_t a_inner = take_out(&a, rank - 1), b_inner = take_out(&b, rank - 2);
+    bool swapped = w->kernel->cols != 1U << (rank - 1);
+    Operand left = c_view_operand(w, swapped ? &b : &a),
+            right = c_view_operand(w, swapped ? &a : &b);
+    left.col = swapped ? b_inner : a_inner;
+    right.row = swapped ? a_inner : b_inner;
+    Operand result = c_operand(w, node);
+    if (!w->cpu->target.openblas)
+        write_prefetches(w);
+    code_line(&w->code, "%s_matmul(w, %s, %s, %" PRId64 ", %s, %" PRId64 ", %s, %s);",
+              w->cpu->target.openblas ? "blas" : "tile", w->rows, w->cols,
+              shape_back(&node->inputs[0]->shape, 1), result.pointer, result.row,
+              c_arguments(w, left), c_arguments(w, right));
+}
+
+// A matrix whose columns are the domain's, and whose rows are `dims` of its own.
+static const char *matching_columns(const Writer *w, const Node *node, int input, DimSet dims) {
+    const Node *x = node->inputs[input];
+    View given = input_view(w, node, input),
+         view = {.buffer = given.buffer, .offset = given.offset};
+    view.stride[node->shape.rank - 1] = given.stride[x->shape.rank - 1];
+    Operand operand = c_view_operand(w, &view);
+    operand.row = view_merged_stride(&given, &x->shape, dims);
+    return c_arguments(w, operand);
+}
+
+static void write_take(Writer *w, const Node *node) {
+    code_line(&w->code, "%s(w, %s, %s, %s, %" PRId64 ", %s);", c_primitive(w, "take", node),
+              place_of(w, node), block_of(w, node), matching_columns(w, node, 0, 1U),
+              node->inputs[0]->shape.dim[0], one_per_row(w, node, 1));
+}
+
+static void write_take_grad(Writer *w, const Node *node) {
+    const Shape *shape = &node->inputs[1]->shape;
+    DimSet all = FIRST_DIMS(shape->rank);
+    View ids = input_view(w, node, 1), start = {.buffer = ids.buffer, .offset = ids.offset};
+    code_line(&w->code, "tile_take_grad(%s, %s, %s, %" PRId64 ", %s, %" PRId64 ", %" PRId64 ");",
+              block_of(w, node), c_first_row(w), matching_columns(w, node, 0, all),
+              shape_size(shape), c_view_operand(w, &start).pointer,
+              view_merged_stride(&ids, shape, all), node->attr.skipped);
+}
+
+static void write_cross_entropy(Writer *w, const Node *node) {
+    Operand loss = c_operand(w, node);
+    code_line(&w->code, "tile_cross_entropy(w, %s, %s, %" PRId64 ", %s, %" PRId64 ", %s, %s);",
+              place_of(w, node), w->rows, shape_back(&node->inputs[0]->shape, 1), loss.pointer,
+              loss.row, whole_rows(w, node, 0), one_per_row(w, node, 1));
+}
+
+static void write_cross_entropy_grad(Writer *w, const Node *node) {
+    code_line(&w->code, "tile_cross_entropy_grad(%s, %s, %" PRId64 ", %s, %s, %s, %s);",
+              block_of(w, node), c_first_col(w), shape_back(&node->shape, 1),
+              whole_rows(w, node, 0), one_per_row(w, node, 1), one_per_row(w, node, 2),
+              one_per_row(w, node, 3));
+}
+
+static void write_top_k(Writer *w, const Node *node) {
+    code_line(&w->code, "tile_top_k_long(%s, %" PRId64 ", %s);", block_of(w, node),
+              shape_back(&node->inputs[0]->shape, 1), whole_rows(w, node, 0));
+}
+
+void c_write_anchor(Writer *w, const Node *node) {
+    switch (node->op) {
+    case OP_MATMUL: write_matmul(w, node); break;
+    case OP_TAKE: write_take(w, node); break;
+    case OP_TAKE_GRAD: write_take_grad(w, node); break;
+    case OP_CROSS_ENTROPY: write_cross_entropy(w, node); break;
+    case OP_CROSS_ENTROPY_GRAD: write_cross_entropy_grad(w, node); break;
+    case OP_TOP_K: write_top_k(w, node); break;
+    default: assert(!"an anchor needs a call");
+    }
+}

@@ -1,0 +1,69 @@
+// Names and addresses of tiles.
+#include <inttypes.h>
+
+#include "codegen/c_writer.h"
+
+const char *c_type(const Node *node) {
+    return node->dtype == DTYPE_INT ? "long" : "float";
+}
+
+const char *c_variable(const Writer *w, const Node *node) {
+    static const char *const leaves[] = {"input", "param", "buffer", "moment", "literal"};
+    const char *kind = node->op == OP_LEAF ? leaves[node->attr.leaf->kind] : ir_node_name(node);
+    return FORMAT(w, "%s_%d", kind, node->id);
+}
+
+const char *c_primitive(const Writer *w, const char *name, const Node *result) {
+    return FORMAT(w, "tile_%s%s", name, result->dtype == DTYPE_INT ? "_long" : "");
+}
+
+static void add_term(Text *sum, const char *index, int64_t stride) {
+    if (index && stride == 1)
+        text_printf(sum, " + %s", index);
+    else if (index && stride)
+        text_printf(sum, " + %s * %" PRId64, index, stride);
+}
+
+Operand c_operand_from(const Writer *w, const char *base, const View *view) {
+    const Tiling *tiling = w->tiling;
+    Text pointer = {.arena = w->arena};
+    text_put(&pointer, base);
+    if (view->offset)
+        text_printf(&pointer, " + %" PRId64, view->offset);
+    for (int i = 0; i < tiling->axis_count; i++)
+        add_term(&pointer, w->start[i], axis_stride(&tiling->axes[i], view));
+    return (Operand){text_string(&pointer), axis_stride(row_axis(tiling), view),
+                     axis_stride(col_axis(tiling), view)};
+}
+
+Operand c_view_operand(const Writer *w, const View *view) {
+    const char *name = c_variable(w, view->buffer->node);
+    bool scalar = view->buffer->storage == STORAGE_SCALAR;
+    return c_operand_from(w, scalar ? FORMAT(w, "&%s", name) : name, view);
+}
+
+Operand c_operand(const Writer *w, const Node *node) {
+    View view = view_in(w->low, w->kernel, node);
+    if (view.buffer->storage != STORAGE_NONE)
+        return c_view_operand(w, &view);
+    const char *name = c_variable(w, node);
+    if (tiling_is_per_row(w->tiling, node))
+        return (Operand){name, 1, 0};
+    if (node == w->kernel->anchor && w->in_strip)
+        name = FORMAT(w, "%s + r * %" PRId64, name, w->tiling->tile_row);
+    return (Operand){name, w->tiling->tile_row, 1};
+}
+
+const char *c_arguments(const Writer *w, Operand operand) {
+    return FORMAT(w, "%s, %" PRId64 ", %" PRId64, operand.pointer, operand.row, operand.col);
+}
+
+const char *c_first_row(const Writer *w) {
+    const char *start = w->start[w->tiling->axis_count - 2];
+    return start ? start : "0";
+}
+
+const char *c_first_col(const Writer *w) {
+    const char *start = w->start[w->tiling->axis_count - 1];
+    return start ? start : "0";
+}

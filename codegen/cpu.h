@@ -1,0 +1,85 @@
+// The C writer's own decisions about each kernel, and the parts that the writer is made of.
+//
+// A kernel's domain is cut into jobs, which the threads share out in fixed, equal runs. A job is a
+// block of rows and columns at one place in the outer dimensions. Its anchor computes the whole
+// block, which fits in L2. The other steps then take it a strip of rows at a time, which fits in
+// L1.
+#ifndef STEPC_CPU_H
+#define STEPC_CPU_H
+
+#include "codegen/lowering.h"
+
+// Dimensions of the domain that one stride walks in every operand.
+typedef struct {
+    DimSet dims;
+    int inner; // the one whose stride that is; -1 if the size is 1
+    int64_t size, block;
+    bool serial; // a reduction runs along it, so one thread takes all its blocks in turn
+} Axis;
+
+// Where a step's result goes.
+typedef struct {
+    int64_t scratch; // if it has no buffer: the offset of its tile in the thread's scratch memory
+    Buffer *partial; // if threads share a reduction: one copy of the result for each
+} StepPlace;
+
+typedef struct {
+    const Kernel *kernel;
+    Axis axes[MAX_RANK + 2]; // the outer ones, then the rows, then the columns
+    int axis_count;
+    int64_t strip;     // rows
+    int64_t tile_row;  // the stride of a tile in scratch memory
+    bool solo;         // too small to share: thread 0 runs it
+    bool barrier;      // before it
+    StepPlace *places; // by step
+    int64_t scratch_bytes;
+} Tiling;
+
+typedef struct {
+    Arena *arena;
+    Lowering *low;
+    CpuTarget target;
+    Tiling *tilings; // by kernel number
+    int64_t bytes[STORAGE_ARENA + 1];
+    int64_t scratch_bytes;
+} CpuPlan;
+
+static inline int64_t divide_up(int64_t a, int64_t b) {
+    return (a + b - 1) / b;
+}
+
+static inline int64_t round_up(int64_t a, int64_t unit) {
+    return divide_up(a, unit) * unit;
+}
+
+static inline const Axis *row_axis(const Tiling *tiling) {
+    return &tiling->axes[tiling->axis_count - 2];
+}
+
+static inline const Axis *col_axis(const Tiling *tiling) {
+    return &tiling->axes[tiling->axis_count - 1];
+}
+
+static inline int64_t axis_stride(const Axis *axis, const View *view) {
+    return axis->inner < 0 ? 0 : view->stride[axis->inner];
+}
+
+static inline int64_t axis_blocks(const Axis *axis) {
+    return divide_up(axis->size, axis->block);
+}
+
+// cpu_tiling.c
+Tiling cpu_tile(CpuPlan *cpu, Kernel *kernel);
+int64_t tiling_jobs(const Tiling *tiling);
+
+// The step has one element for each row of the domain.
+bool tiling_is_per_row(const Tiling *tiling, const Node *step);
+
+// cpu_blocks.c: sets the blocks of a product's rows and columns.
+void cpu_block_product(const CpuPlan *cpu, Tiling *tiling);
+
+// cpu_memory.c: gives every buffer its offset, and then finds where barriers are needed.
+void cpu_place_buffers(CpuPlan *cpu);
+void cpu_place_barriers(CpuPlan *cpu);
+
+#endif

@@ -1,0 +1,48 @@
+// Chooses the blocks of a product from a model of its cost. No timing takes part.
+#include "codegen/cpu.h"
+
+enum { MAX_BLOCK_COLUMNS = 4096 };
+
+// What reading one element of an operand into a block costs, in multiply-adds.
+static const double row_operand_cost = 8, column_operand_cost = 14;
+
+// How many tiles of the block's size should stay in L2 until the steps have used them.
+static int resident_tiles(const Kernel *kernel) {
+    int tiles = 1;
+    for (int s = 0; s < kernel->steps.count; s++)
+        if (kernel->steps.items[s]->phase == PHASE_OPTIMIZER)
+            tiles += kernel->steps.items[s]->input_count - 1;
+    return tiles;
+}
+
+// The time that the busiest thread takes, for each step along the inner dimension.
+static double block_cost(int64_t jobs, int threads, int64_t rows, int64_t cols) {
+    double m = (double)rows, n = (double)cols;
+    return (double)divide_up(jobs, threads) *
+           (m * n + m * row_operand_cost + n * column_operand_cost);
+}
+
+void cpu_block_product(const CpuPlan *cpu, Tiling *tiling) {
+    Axis *cols = &tiling->axes[tiling->axis_count - 1], *rows = cols - 1;
+    int threads = tiling->solo ? 1 : cpu->target.threads;
+    int64_t outer = shape_size(&tiling->kernel->domain) / rows->size / cols->size;
+    int64_t room = cpu->target.cache_bytes / 4 * 2 / 5 / resident_tiles(tiling->kernel);
+    double best = 0;
+    for (int64_t n = cpu->target.tile_columns; n <= MAX_BLOCK_COLUMNS;
+         n += cpu->target.tile_columns) {
+        int64_t width = n < cols->size ? n : cols->size, across = divide_up(cols->size, width);
+        int64_t fewest = divide_up(rows->size, divide_up(room, width));
+        for (int64_t down = fewest; down < fewest + threads; down++) {
+            int64_t height = divide_up(rows->size, down);
+            int64_t jobs = outer * across * divide_up(rows->size, height);
+            double cost = block_cost(jobs, threads, height, width);
+            if (best == 0 || cost < best) {
+                best = cost;
+                rows->block = height;
+                cols->block = width;
+            }
+        }
+        if (across == 1)
+            break;
+    }
+}

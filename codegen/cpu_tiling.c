@@ -1,0 +1,218 @@
+// Cuts one kernel into jobs, and finds room for the values that exist only as tiles.
+#include "codegen/cpu.h"
+#include "ir/op.h"
+
+enum {
+    STRIP_ELEMENTS = 2048, // several such tiles fit in L1
+    STRIDED_COLUMNS = 64,  // of a tile that is also walked the other way
+    LINE_ELEMENTS = 16,
+    SOLO_WORK = 12000, // elements: about what a barrier and the moving of data between cores cost
+};
+
+typedef LIST(View) ViewList;
+
+// Every view that the kernel's steps walk with the domain.
+static ViewList walked_views(const CpuPlan *cpu, const Kernel *kernel) {
+    ViewList views = {0};
+    for (int s = kernel->anchor ? 1 : 0; s < kernel->steps.count; s++) {
+        const Node *step = kernel->steps.items[s];
+        LIST_PUSH(cpu->arena, &views, view_in(cpu->low, kernel, step));
+        for (int i = 0; i < step->input_count; i++)
+            LIST_PUSH(cpu->arena, &views, view_in(cpu->low, kernel, step->inputs[i]));
+    }
+    return views;
+}
+
+static bool can_merge(const ViewList *views, const Shape *domain, int outer, int inner) {
+    for (int i = 0; i < views->count; i++)
+        if (views->items[i].stride[outer] != views->items[i].stride[inner] * domain->dim[inner])
+            return false;
+    return true;
+}
+
+static Axis axis_of(const Shape *domain, DimSet dims) {
+    Axis axis = {.dims = dims, .inner = -1, .size = dims_size(domain, dims), .block = 1};
+    for (int d = 0; d < domain->rank; d++)
+        if (dims >> d & 1 && domain->dim[d] > 1)
+            axis.inner = d;
+    return axis;
+}
+
+static void find_axes(Tiling *tiling, const ViewList *views) {
+    const Kernel *kernel = tiling->kernel;
+    const Shape *domain = &kernel->domain;
+    DimSet matrix = kernel->anchor ? kernel->rows | kernel->cols : 0;
+    Axis found[MAX_RANK];
+    int count = 0;
+    for (int i = 0; i < domain->rank; i++) {
+        int d = kernel->order.dim[i];
+        if (domain->dim[d] == 1 || matrix >> d & 1)
+            continue;
+        Axis axis = axis_of(domain, 1U << d);
+        if (!kernel->anchor && count && can_merge(views, domain, found[count - 1].inner, d)) {
+            axis.dims |= found[--count].dims;
+            axis.size *= found[count].size;
+        }
+        found[count++] = axis;
+    }
+    for (int i = count; !kernel->anchor && i < 2; i++)
+        tiling->axes[tiling->axis_count++] = axis_of(domain, 0);
+    for (int i = 0; i < count; i++)
+        tiling->axes[tiling->axis_count++] = found[i];
+    if (kernel->anchor) {
+        tiling->axes[tiling->axis_count++] = axis_of(domain, kernel->rows);
+        tiling->axes[tiling->axis_count++] = axis_of(domain, kernel->cols);
+    }
+}
+
+int64_t tiling_jobs(const Tiling *tiling) {
+    int64_t jobs = 1;
+    for (int i = 0; i < tiling->axis_count; i++)
+        if (!tiling->axes[i].serial)
+            jobs *= axis_blocks(&tiling->axes[i]);
+    return jobs;
+}
+
+static int64_t strip_rows(int64_t cols) {
+    return cols < STRIP_ELEMENTS ? STRIP_ELEMENTS / cols : 1;
+}
+
+// Blocks of at most `limit`, in whole units, whose number is a multiple of `ways` if it can be.
+static void cut(Axis *axis, int64_t limit, int64_t unit, int ways) {
+    int64_t parts = round_up(divide_up(axis->size, limit), ways);
+    int64_t block = round_up(divide_up(axis->size, parts), unit);
+    axis->block = block < axis->size ? block : axis->size;
+}
+
+static void block_tiles(const CpuPlan *cpu, Tiling *tiling, const ViewList *views) {
+    const Kernel *kernel = tiling->kernel;
+    Axis *cols = &tiling->axes[tiling->axis_count - 1], *rows = cols - 1;
+    int ways = tiling->solo ? 1 : cpu->target.threads;
+    int64_t widest = STRIP_ELEMENTS;
+    for (int i = 0; i < views->count; i++)
+        if (axis_stride(cols, &views->items[i]) > 1 && rows->size > 1)
+            widest = STRIDED_COLUMNS;
+    bool whole_rows = kernel->anchor ? kernel->anchor->op == OP_TOP_K : kernel->cols != 0;
+    if (whole_rows)
+        cols->block = cols->size;
+    else
+        cut(cols, widest, LINE_ELEMENTS, rows->size == 1 && tiling->axis_count == 2 ? ways : 1);
+    // A block of a table's gradient looks through all the ids, so there should be few of them.
+    bool scans = kernel->anchor && kernel->anchor->op == OP_TAKE_GRAD;
+    cut(rows, strip_rows(cols->block) * (scans ? 8 : 1), 1, tiling->axis_count == 2 ? ways : 1);
+}
+
+static bool is_shared_reduction(const Tiling *tiling, const Node *step) {
+    for (int i = 0; step->op == OP_REDUCE && i < tiling->axis_count; i++) {
+        const Axis *axis = &tiling->axes[i];
+        if (axis->dims & step->attr.reduce.dims && !axis->serial && axis_blocks(axis) > 1)
+            return true;
+    }
+    return false;
+}
+
+static double busy_share(int64_t jobs, int threads) {
+    return (double)jobs / (double)round_up(jobs, threads);
+}
+
+// Best is that one thread makes each reduced element. If that leaves threads idle, each reduces
+// its own jobs into a copy of the result, and the copies are added up afterwards.
+static void split_reductions(const CpuPlan *cpu, Tiling *tiling) {
+    const Kernel *kernel = tiling->kernel;
+    int threads = tiling->solo ? 1 : cpu->target.threads;
+    Tiling owned = *tiling;
+    int64_t copied = 0;
+    for (int s = 0; s < kernel->steps.count; s++) {
+        const Node *step = kernel->steps.items[s];
+        if (!is_shared_reduction(tiling, step))
+            continue;
+        copied += shape_size(&step->shape) * threads;
+        for (int i = 0; i < tiling->axis_count; i++)
+            owned.axes[i].serial |= (owned.axes[i].dims & step->attr.reduce.dims) != 0;
+    }
+    bool worth_copies = kernel->anchor || copied <= shape_size(&kernel->domain);
+    if (!worth_copies ||
+        busy_share(tiling_jobs(&owned), threads) >= 0.95 * busy_share(tiling_jobs(tiling), threads))
+        *tiling = owned;
+}
+
+static Buffer *partial_buffer(CpuPlan *cpu, Kernel *kernel, const Node *step) {
+    Buffer *buffer = ARENA_NEW(cpu->arena, Buffer, 1);
+    int64_t each = round_up(shape_size(&step->shape), LINE_ELEMENTS);
+    *buffer = (Buffer){.node = step,
+                       .storage = STORAGE_ARENA,
+                       .elements = each * cpu->target.threads,
+                       .first_writer = kernel->number,
+                       .last_writer = kernel->number};
+    return buffer;
+}
+
+bool tiling_is_per_row(const Tiling *tiling, const Node *step) {
+    return !shape_equal(&step->shape, &tiling->kernel->domain);
+}
+
+static int last_step_reading(const Kernel *kernel, int step) {
+    for (int s = kernel->steps.count - 1; s > step; s--)
+        for (int i = 0; i < kernel->steps.items[s]->input_count; i++)
+            if (kernel->steps.items[s]->inputs[i] == kernel->steps.items[step])
+                return s;
+    return step;
+}
+
+// A tile takes over the memory of a like one that is no longer needed, its own operand included.
+static void place_tiles(CpuPlan *cpu, Tiling *tiling) {
+    const Kernel *kernel = tiling->kernel;
+    int *needed_until = ARENA_NEW(cpu->arena, int, kernel->steps.count); // 0 if not a free tile
+    for (int s = 0; s < kernel->steps.count; s++) {
+        const Node *step = kernel->steps.items[s];
+        if (buffer_of(cpu->low, step)->storage != STORAGE_NONE)
+            continue;
+        bool per_row = tiling_is_per_row(tiling, step);
+        int old = 0;
+        for (; old < s; old++) {
+            const Node *other = kernel->steps.items[old];
+            if (needed_until[old] && needed_until[old] <= s && other->dtype == step->dtype &&
+                tiling_is_per_row(tiling, other) == per_row)
+                break;
+        }
+        tiling->places[s].scratch = old < s ? tiling->places[old].scratch : tiling->scratch_bytes;
+        needed_until[old] = 0;
+        needed_until[s] = step == kernel->anchor ? 0 : last_step_reading(kernel, s);
+        if (old < s)
+            continue;
+        int64_t rows = step == kernel->anchor ? row_axis(tiling)->block : tiling->strip;
+        int64_t elements = round_up(rows * (per_row ? 1 : tiling->tile_row), LINE_ELEMENTS);
+        tiling->scratch_bytes += elements * (step->dtype == DTYPE_INT ? 8 : 4);
+    }
+}
+
+static Count work(const Kernel *kernel) {
+    Count total = 0;
+    for (int s = 0; s < kernel->steps.count; s++) {
+        const Cost *cost = &kernel->steps.items[s]->cost;
+        total += cost->flops / 8 + cost->elementwise / 2 + cost->bytes / 16;
+    }
+    return total;
+}
+
+Tiling cpu_tile(CpuPlan *cpu, Kernel *kernel) {
+    Tiling tiling = {.kernel = kernel,
+                     .solo = cpu->target.threads == 1 || work(kernel) < SOLO_WORK,
+                     .places = ARENA_NEW(cpu->arena, StepPlace, kernel->steps.count)};
+    ViewList views = walked_views(cpu, kernel);
+    find_axes(&tiling, &views);
+    if (kernel->anchor && kernel->anchor->cost.flops)
+        cpu_block_product(cpu, &tiling);
+    else
+        block_tiles(cpu, &tiling, &views);
+
+    int64_t rows = row_axis(&tiling)->block, cols = col_axis(&tiling)->block;
+    tiling.strip = kernel->anchor && strip_rows(cols) < rows ? strip_rows(cols) : rows;
+    tiling.tile_row = cols < LINE_ELEMENTS ? cols : round_up(cols, LINE_ELEMENTS);
+    split_reductions(cpu, &tiling);
+    for (int s = 0; s < kernel->steps.count; s++)
+        if (is_shared_reduction(&tiling, kernel->steps.items[s]))
+            tiling.places[s].partial = partial_buffer(cpu, kernel, kernel->steps.items[s]);
+    place_tiles(cpu, &tiling);
+    return tiling;
+}
