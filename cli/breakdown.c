@@ -1,5 +1,6 @@
 #include "cli/breakdown.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,6 +21,7 @@ static int add_call(Grouping *grouping, const char *name) {
         map_put(&grouping->index_of, name, index);
         LIST_PUSH(grouping->arena, &grouping->rows, (BreakdownRow){.name = name, .seconds = NAN});
     }
+    assert(grouping->rows.items);
     grouping->rows.items[*index].calls++;
     return *index;
 }
@@ -32,6 +34,17 @@ static Charge add_kernel(Grouping *grouping, const Range *range, const char *opt
     row->bytes += range->cost.bytes;
     bool apart = range->updates && strcmp(range->name, optimizer) != 0;
     return (Charge){own, apart ? add_call(grouping, optimizer) : own};
+}
+
+// A matmul of constants is counted, but has no kernel in the step: it is computed once before.
+static void add_folded(Grouping *grouping, const Totals *totals) {
+    Count folded = totals->forward_flops + totals->backward_flops;
+    for (int i = 0; i < grouping->rows.count; i++)
+        folded -= grouping->rows.items[i].flops;
+    BreakdownRow row = {
+        .name = "(folded)", .flops = folded, .hardware_flops = folded, .seconds = NAN};
+    if (folded > 0)
+        LIST_PUSH(grouping->arena, &grouping->rows, row);
 }
 
 static int heaviest_first(const void *left, const void *right) {
@@ -51,6 +64,7 @@ Breakdown breakdown_by_op(Arena *arena, const Plan *plan, const Profile *profile
     Charge *charges = ARENA_NEW(arena, Charge, plan->ranges.count);
     for (int i = 0; i < plan->ranges.count; i++)
         charges[i] = add_kernel(&grouping, &plan->ranges.items[i], optimizer);
+    add_folded(&grouping, &plan->totals);
 
     Breakdown rows = grouping.rows;
     if (profile) {

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "cli/breakdown.h"
 #include "runtime/ceiling.h"
 
 enum { FEWEST_ROUNDS = 4 };
@@ -15,6 +16,9 @@ static const double fma_sample = 0.02;
 // Interquartile ranges, as shares of the median, at which PyTorch's timer warns as well.
 static const double wide_spread = 0.10;
 static const double very_wide_spread = 0.25;
+
+// A profiled step this many times as long as a timed one no longer describes it.
+static const double distorted_profile = 1.5;
 
 static void profile_steps(Job *job, const Engine *engine, Profile *profile) {
     const Options *options = job->options;
@@ -92,11 +96,16 @@ static bool time_against_ceilings(Job *job, const Engine *engine, Measurement *m
     return true;
 }
 
-static void warn_of_doubts(Job *job, const Engine *engine, const Spread *step) {
+static void warn_of_doubts(Job *job, const Engine *engine, const Measurement *measurement) {
+    const Spread *step = &measurement->step;
     double spread = stats_iqr(step) / step->median;
     if (spread >= wide_spread)
         job_warn(job, "the step time %s: its IQR is %.0f%% of the median; is the machine busy?",
                  spread >= very_wide_spread ? "is unreliable" : "varies", 100 * spread);
+    double slowdown = breakdown_kernel_seconds(&measurement->profile) / step->median;
+    if (slowdown >= distorted_profile)
+        job_warn(job, "the profile is rough: its steps took %.1f times as long as the timed ones",
+                 slowdown);
     float loss = 0;
     if (engine_loss(engine, &loss) && !isfinite(loss))
         job_warn(job, "the loss is no longer finite, so the time may not be that of real training");
@@ -108,6 +117,6 @@ bool measure(Job *job, const Engine *engine, Measurement *measurement) {
     if (!engine_check(job, engine) || !time_against_ceilings(job, engine, measurement) ||
         !engine_check(job, engine))
         return false;
-    warn_of_doubts(job, engine, &measurement->step);
+    warn_of_doubts(job, engine, measurement);
     return true;
 }

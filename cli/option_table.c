@@ -5,7 +5,7 @@ enum {
     FOR_CODE = FOR_RUN | FOR_EXEC | FOR_EMIT,
 };
 
-#define INTO(kind, field) OPTION_##kind, offsetof(Options, field)
+#define INTO(kind, field) offsetof(Options, field), OPTION_##kind
 
 // clang-format off
 static const Option model[] = {

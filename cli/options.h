@@ -54,8 +54,8 @@ typedef enum {
 typedef struct {
     const char *name;  // with its dashes
     const char *value; // what --help calls the value; NULL for a flag
+    size_t field;      // an offset into Options
     OptionKind kind;
-    size_t field; // an offset into Options
     CommandSet commands;
     const char *help;
     const char *preset; // the default, as a user would type it

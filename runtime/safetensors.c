@@ -169,8 +169,9 @@ static bool read_header(Safetensors *file, Diag *diag) {
 
     const char *text = arena_string(file->arena, file->bytes + LENGTH_BYTES, length);
     cJSON *header = strlen(text) == length ? cJSON_ParseWithOpts(text, NULL, true) : NULL;
-    bool read = cJSON_IsObject(header) ? read_entries(file, header, diag)
-                                       : bad_file(file, diag, "its header is not a JSON object");
+    bool read = header && cJSON_IsObject(header)
+                    ? read_entries(file, header, diag)
+                    : bad_file(file, diag, "its header is not a JSON object");
     cJSON_Delete(header);
     return read && (has_only_plain_integers(text) ||
                     bad_file(file, diag, "its sizes and offsets must be plain integers"));

@@ -14,6 +14,13 @@ from support.stepc import BINARY, ROOT, run, run_json
 SMALL = ["mlp", "--batch", 5, "--width", 7, "--depth", 2, "--vocab", 11]
 SMALL_FLOPS = 6 * 5 * (2 * 7 * 7 + 7 * 11)
 QUICK = ["--min-run-time", 0.01, "--peak-n", 32]
+FOLDED_AND_RECOMPUTED = """
+block layer(x) {
+    return gelu(linear(x, 4))
+}
+input x: float[2, 3]
+loss mean(layer(x @ (zeros([3, 5]) @ zeros([5, 3])), recompute = true))
+"""
 
 
 class InFolder(unittest.TestCase):
@@ -68,14 +75,20 @@ class Usage(unittest.TestCase):
         self.assertRegex(run("--version").stdout, r"^stepc \d+\.\d+\.\d+\n$")
 
     def test_every_spelling_of_a_setting(self):
-        for spelling in ["--batch 3", "--batch=3", "-D batch=3", "-Dbatch=3", "--batch 9 -Dbatch=3"]:
+        for spelling in [
+            "--batch 3",
+            "--batch=3",
+            "-D batch=3",
+            "-Dbatch=3",
+            "--batch 9 -Dbatch=3",
+        ]:
             self.assertEqual(run_json("count", *spelling.split(), "mlp")["shape"]["batch"], 3)
 
     def test_a_bad_model_exits_with_1(self):
         self.assertIn("absent.model", run("count", "absent.model", status=1).stderr)
 
 
-class Count(unittest.TestCase):
+class Count(InFolder):
     def test_the_default_mlp(self):
         report = run_json("count", "mlp")
         self.assertEqual(report["parameters"], 460032)
@@ -95,6 +108,15 @@ class Count(unittest.TestCase):
         self.assertEqual(flops, 6 * batch * width * (width + 3))
         for command in ["run", "exec"]:
             self.assertIn("'stepc count'", run(command, *huge, status=1).stderr)
+
+    def test_the_breakdown_adds_up_with_folding_and_recomputation(self):
+        path = self.folder / "net.model"
+        path.write_text(FOLDED_AND_RECOMPUTED)
+        report = run_json("count", path)
+        flops = {row["name"]: row["flops"] for row in report["breakdown"]}
+        self.assertEqual(flops["(folded)"], 2 * 3 * 5 * 3)
+        self.assertEqual(sum(flops.values()), report["flops_per_step"])
+        self.assertGreater(report["hardware_flops_per_step"], report["flops_per_step"])
 
     def test_least_time_at_a_given_peak(self):
         report = run_json("count", *SMALL, "--peak-gflops", 2)

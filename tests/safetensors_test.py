@@ -122,7 +122,9 @@ class Safetensors(unittest.TestCase):
         ]:
             with self.subTest(message):
                 self.file.write_bytes(content)
-                self.assertIn(message, run("exec", self.copy, "--inputs", self.file, status=1).stderr)
+                self.assertIn(
+                    message, run("exec", self.copy, "--inputs", self.file, status=1).stderr
+                )
 
 
 if __name__ == "__main__":
