@@ -35,16 +35,22 @@ INLINE Vec vec_polynomial(Vec x, const float *coefficients, int count) {
     vec_polynomial(x, (const float[]){__VA_ARGS__}, \
                    (int)(sizeof((float[]){__VA_ARGS__}) / sizeof(float)))
 
-// exp(x) = 2^n exp(r), with |r| <= log(2) / 2. Below the normal numbers it gives 0.
-INLINE Vec vec_exp(Vec x) {
-    // Adding 1.5 * 2^23 rounds to an integer, and leaves it in the low bits. With the 126, those
-    // are the exponent field of 2^(n - 1), which is still finite when n is 128.
-    const float rounder = 0x1.8p23F + 126;
-    x = vec_min(vec_splat(89), vec_max(vec_splat(-87.5F), x));
+// exp(x) = 2^n exp(r), with |r| <= log(2) / 2, for x up to 88. Below the normal numbers it is 0.
+INLINE Vec vec_exp_finite(Vec x) {
+    // Adding 1.5 * 2^23 rounds to an integer, and leaves it in the low bits. With the 127, those
+    // are the exponent field of 2^n.
+    const float rounder = 0x1.8p23F + 127;
+    x = vec_max(vec_splat(-88), x);
     Vec rounded = vec_fma(x, vec_splat(1.44269504F), vec_splat(rounder)), n = rounded - rounder;
     Vec r = vec_fma(n, vec_splat(2.12194440e-4F), vec_fma(n, vec_splat(-0.693359375F), x));
-    Vec twice = POLYNOMIAL(r, 2.0F / 720, 2.0F / 120, 2.0F / 24, 2.0F / 6, 1, 2, 2);
-    return twice * (Vec)((UnsignedBits)rounded << 23);
+    Vec power = POLYNOMIAL(r, 1.0F / 720, 1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1, 1);
+    return power * (Vec)((UnsignedBits)rounded << 23);
+}
+
+INLINE Vec vec_exp(Vec x) {
+    Bits huge = x > 88.0F;
+    Vec y = vec_exp_finite(vec_min(vec_splat(89), x) - vec_truth(huge));
+    return vec_select(huge, y * 2.71828183F, y);
 }
 
 // log(x) = n log(2) + 2 atanh((m - 1) / (m + 1)), with m between sqrt(1/2) and sqrt(2).
@@ -59,21 +65,26 @@ INLINE Vec vec_log(Vec x) {
 }
 
 INLINE Vec vec_sigmoid(Vec x) {
-    Vec small = vec_exp(-vec_abs(x));
+    Vec small = vec_exp_finite(-vec_abs(x));
     return vec_reciprocal(1.0F + small) * vec_select(x < 0.0F, small, vec_splat(1));
+}
+
+// s (1 - s), without the cancellation.
+INLINE Vec vec_sigmoid_slope(Vec x) {
+    Vec small = vec_exp_finite(-vec_abs(x)), share = vec_reciprocal(1.0F + small);
+    return small * share * share;
 }
 
 // Near 0 the exponentials cancel, so the series takes over.
 INLINE Vec vec_tanh(Vec x) {
-    Vec size = vec_abs(x), small = vec_exp(-2.0F * size);
+    Vec size = vec_abs(x), small = vec_exp_finite(-2.0F * size);
     Vec far = (1.0F - small) * vec_reciprocal(1.0F + small);
     Vec near = x * POLYNOMIAL(x * x, 62.0F / 2835, -17.0F / 315, 2.0F / 15, -1.0F / 3, 1);
     return vec_select(size < 0.3F, near, vec_select(x < 0.0F, -far, far));
 }
 
 INLINE Vec vec_silu_slope(Vec x) {
-    Vec s = vec_sigmoid(x);
-    return s * vec_fma(x, 1.0F - s, vec_splat(1));
+    return vec_fma(x, vec_sigmoid_slope(x), vec_sigmoid(x));
 }
 
 // The normal distribution function, given exp(-x^2 / 2). The tail is formula 26.2.17 of Abramowitz
@@ -88,26 +99,26 @@ INLINE Vec vec_normal_cdf(Vec x, Vec bell) {
 }
 
 INLINE Vec vec_gelu(Vec x) {
-    return x * vec_normal_cdf(x, vec_exp(-0.5F * x * x));
+    return x * vec_normal_cdf(x, vec_exp_finite(-0.5F * x * x));
 }
 
 INLINE Vec vec_gelu_slope(Vec x) {
-    Vec bell = vec_exp(-0.5F * x * x);
+    Vec bell = vec_exp_finite(-0.5F * x * x);
     return vec_fma(0.398942280F * x, bell, vec_normal_cdf(x, bell));
 }
 
 // (1 + tanh(u)) / 2 = sigmoid(2u), with u = sqrt(2 / pi) (x + 0.044715 x^3).
-INLINE Vec vec_gelu_tanh_gate(Vec x) {
-    return vec_sigmoid(x * POLYNOMIAL(x * x, 0.0713548163F, 1.59576912F));
+INLINE Vec vec_gelu_logit(Vec x) {
+    return x * POLYNOMIAL(x * x, 0.0713548163F, 1.59576912F);
 }
 
 INLINE Vec vec_gelu_tanh(Vec x) {
-    return x * vec_gelu_tanh_gate(x);
+    return x * vec_sigmoid(vec_gelu_logit(x));
 }
 
 INLINE Vec vec_gelu_tanh_slope(Vec x) {
-    Vec s = vec_gelu_tanh_gate(x);
-    return vec_fma(s * (1.0F - s) * x, POLYNOMIAL(x * x, 3 * 0.0713548163F, 1.59576912F), s);
+    Vec logit = vec_gelu_logit(x), growth = POLYNOMIAL(x * x, 3 * 0.0713548163F, 1.59576912F);
+    return vec_fma(vec_sigmoid_slope(logit) * x, growth, vec_sigmoid(logit));
 }
 
 // Python's: the remainder has the divisor's sign.

@@ -54,7 +54,7 @@ PRIMITIVE void tile_cross_entropy(Worker *w, const char *place, long rows, long 
         Vec sum = {0};
         EACH_VECTOR(j, n, classes, {
             Vec x = vec_get(logits + j * logits_col, logits_col, n);
-            sum += vec_keep(vec_exp(x - largest), n, 0);
+            sum += vec_keep(vec_exp_finite(x - largest), n, 0);
         });
         *loss = (largest - logits[*targets * logits_col]) + logf(vec_total(sum));
     }
@@ -75,7 +75,7 @@ PRIMITIVE void tile_cross_entropy_grad(long rows, long cols, OUT(float, y), long
         float chosen = logits[target * logits_col], own = loss[i * loss_row], scale = g[i * g_row];
         EACH_VECTOR(j, n, cols, {
             Vec x = vec_get(logits + (first + j) * logits_col, logits_col, n);
-            vec_put(y + j * y_col, y_col, scale * vec_exp((x - chosen) - own), n);
+            vec_put(y + j * y_col, y_col, scale * vec_exp_finite((x - chosen) - own), n);
         });
         if (target >= first && target < first + cols)
             y[(target - first) * y_col] -= scale;
