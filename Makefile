@@ -13,7 +13,7 @@ demo: stepc
 
 test: configure
 	cmake --build $(BUILD) --parallel $(JOBS)
-	cd $(BUILD) && ctest --output-on-failure --no-tests=error
+	cd $(BUILD) && ctest --parallel $(JOBS) --output-on-failure --no-tests=error
 
 # PEERS is a Python environment with PyTorch and JAX. If there is none there, one is made.
 PEERS ?= build-peers

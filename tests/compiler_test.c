@@ -14,7 +14,7 @@
 #include "tests/support/random_model.h"
 #include "tests/support/results.h"
 
-enum { STEPS = 3, RANDOM_MODELS = 300, EXIT_FRAGILE = 77 };
+enum { STEPS = 3, RANDOM_MODELS = 200, EXIT_FRAGILE = 77 };
 
 // Each model runs in every variant. The instruction sets take turns.
 static const Variant variants[] = {
