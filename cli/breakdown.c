@@ -36,17 +36,6 @@ static Charge add_kernel(Grouping *grouping, const Range *range, const char *opt
     return (Charge){own, apart ? add_call(grouping, optimizer) : own};
 }
 
-// A matmul of constants is counted, but has no kernel in the step: it is computed once before.
-static void add_folded(Grouping *grouping, const Totals *totals) {
-    Count folded = totals->forward_flops + totals->backward_flops;
-    for (int i = 0; i < grouping->rows.count; i++)
-        folded -= grouping->rows.items[i].flops;
-    BreakdownRow row = {
-        .name = "(folded)", .flops = folded, .hardware_flops = folded, .seconds = NAN};
-    if (folded > 0)
-        LIST_PUSH(grouping->arena, &grouping->rows, row);
-}
-
 static int heaviest_first(const void *left, const void *right) {
     const BreakdownRow *a = left, *b = right;
     if (!isnan(a->seconds) && a->seconds != b->seconds)
@@ -64,7 +53,6 @@ Breakdown breakdown_by_op(Arena *arena, const Plan *plan, const Profile *profile
     Charge *charges = ARENA_NEW(arena, Charge, plan->ranges.count);
     for (int i = 0; i < plan->ranges.count; i++)
         charges[i] = add_kernel(&grouping, &plan->ranges.items[i], optimizer);
-    add_folded(&grouping, &plan->totals);
 
     Breakdown rows = grouping.rows;
     if (profile) {

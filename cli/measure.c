@@ -8,10 +8,19 @@
 
 enum { FEWEST_ROUNDS = 4 };
 
+typedef enum { YARDSTICK_NATIVE, YARDSTICK_OPENBLAS, YARDSTICK_FMA } Yardstick;
+
+// What the ceilings run on.
+typedef struct {
+    Team *team;
+    Ceiling *matrices;
+    const Ceilings *ceilings;
+} Bench;
+
 // In seconds.
 static const double longest_round = 0.5;
-static const double matmul_sample = 0.04;
-static const double fma_sample = 0.02;
+static const double ceiling_window = 0.04;
+static const double ceiling_burst = 0.004;
 
 // Interquartile ranges, as shares of the median, at which PyTorch's timer warns as well.
 static const double wide_spread = 0.10;
@@ -58,8 +67,28 @@ static Blas load_blas_or_warn(Job *job) {
     return (Blas){0};
 }
 
+static double run_burst(const Bench *bench, Yardstick yardstick) {
+    if (yardstick == YARDSTICK_NATIVE)
+        return ceiling_native(bench->matrices, bench->ceilings->isa, ceiling_burst);
+    if (yardstick == YARDSTICK_OPENBLAS)
+        return ceiling_openblas(bench->matrices, &bench->ceilings->blas, ceiling_burst);
+    return ceiling_fma(bench->team, bench->ceilings->isa, ceiling_burst);
+}
+
+// The best of several short bursts. The median of a short step leaves out the times that the
+// scheduler took a core away; a long average would count them, and flatter the step.
+static double sample_ceiling(const Bench *bench, Yardstick yardstick) {
+    long end = clock_nanoseconds() + (long)(ceiling_window * 1e9);
+    double best = 0;
+    do {
+        best = fmax(best, run_burst(bench, yardstick));
+    } while (clock_nanoseconds() < end);
+    return best;
+}
+
 static void take_turns(Job *job, Team *team, Ceiling *matrices, Measurement *measurement) {
     Ceilings *ceilings = &measurement->ceilings;
+    const Bench bench = {team, matrices, ceilings};
     double seconds = job->options->min_run_time;
     int rounds = (int)fmax(FEWEST_ROUNDS, ceil(seconds / longest_round));
     double *native = ARENA_NEW(job->arena, double, rounds);
@@ -68,10 +97,10 @@ static void take_turns(Job *job, Team *team, Ceiling *matrices, Measurement *mea
     for (int round = 0; round < rounds; round++) {
         progress_update(&job->progress, "timing round", round, rounds);
         timer_sample(&measurement->timer, seconds / rounds);
-        native[round] = ceiling_native(matrices, ceilings->isa, matmul_sample);
+        native[round] = sample_ceiling(&bench, YARDSTICK_NATIVE);
         if (ceilings->blas.sgemm)
-            openblas[round] = ceiling_openblas(matrices, &ceilings->blas, matmul_sample);
-        fma[round] = ceiling_fma(team, ceilings->isa, fma_sample);
+            openblas[round] = sample_ceiling(&bench, YARDSTICK_OPENBLAS);
+        fma[round] = sample_ceiling(&bench, YARDSTICK_FMA);
     }
     ceilings->native = stats_spread(job->arena, native, rounds);
     ceilings->openblas = stats_spread(job->arena, openblas, rounds);

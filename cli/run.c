@@ -132,8 +132,7 @@ static void add_utilisation(cJSON *report, const Run *run) {
     add_mfu_interval(report, &measurement->step, peak.gflops,
                      given.source ? given.gflops : fastest_matmul(&measurement->ceilings)->least);
     if (json_number(report, "mfu") > 1)
-        job_warn(run->job, "the step beats its peak, so %s is not this machine's limit",
-                 peak.source);
+        job_warn(run->job, "the step beats its peak, which is therefore too low: %s", peak.source);
 }
 
 static void add_machine(cJSON *report, const Machine *machine, const Ceilings *ceilings) {

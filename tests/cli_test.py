@@ -14,12 +14,12 @@ from support.stepc import BINARY, ROOT, run, run_json
 SMALL = ["mlp", "--batch", 5, "--width", 7, "--depth", 2, "--vocab", 11]
 SMALL_FLOPS = 6 * 5 * (2 * 7 * 7 + 7 * 11)
 QUICK = ["--min-run-time", 0.01, "--peak-n", 32]
-FOLDED_AND_RECOMPUTED = """
+RECOMPUTED = """
 block layer(x) {
     return gelu(linear(x, 4))
 }
 input x: float[2, 3]
-loss mean(layer(x @ (zeros([3, 5]) @ zeros([5, 3])), recompute = true))
+loss mean(layer(x, recompute = true))
 """
 
 
@@ -109,14 +109,14 @@ class Count(InFolder):
         for command in ["run", "exec"]:
             self.assertIn("'stepc count'", run(command, *huge, status=1).stderr)
 
-    def test_the_breakdown_adds_up_with_folding_and_recomputation(self):
+    def test_recomputation_is_only_in_the_hardware_flops(self):
         path = self.folder / "net.model"
-        path.write_text(FOLDED_AND_RECOMPUTED)
+        path.write_text(RECOMPUTED)
         report = run_json("count", path)
-        flops = {row["name"]: row["flops"] for row in report["breakdown"]}
-        self.assertEqual(flops["(folded)"], 2 * 3 * 5 * 3)
-        self.assertEqual(sum(flops.values()), report["flops_per_step"])
-        self.assertGreater(report["hardware_flops_per_step"], report["flops_per_step"])
+        matmul = 2 * 2 * 3 * 4
+        for kind, expected in [("flops", 2 * matmul), ("hardware_flops", 3 * matmul)]:
+            self.assertEqual(report[f"{kind}_per_step"], expected)
+            self.assertEqual(sum(row[kind] for row in report["breakdown"]), expected)
 
     def test_least_time_at_a_given_peak(self):
         report = run_json("count", *SMALL, "--peak-gflops", 2)
