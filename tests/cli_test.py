@@ -147,7 +147,8 @@ class Run(InFolder):
             total = report["kernel_time_s"]
             self.assertAlmostEqual(sum(row["self_s"] for row in report["breakdown"]) / total, 1)
             self.assertAlmostEqual(sum(report["phase_ms"].values()) / 1e3 / total, 1)
-            self.assertGreater(report["phase_ms"]["optimizer"], 0)
+            updates = [row["self_s"] for row in report["breakdown"] if "adamw" in row["name"]]
+            self.assertAlmostEqual(report["phase_ms"]["optimizer"] / 1e3 / sum(updates), 1)
 
     def test_what_does_not_apply_is_null(self):
         report = run_json("run", *SMALL, *QUICK, "--mode", "infer")
