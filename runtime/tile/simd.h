@@ -8,8 +8,13 @@
 #include "runtime/tile/tile.h"
 
 // Register tiles live in registers only if their loops are unrolled and their helpers inlined.
+// Under a sanitizer that would take minutes to compile, and gain nothing.
 #define INLINE static inline __attribute__((always_inline, unused))
+#ifdef __SANITIZE_ADDRESS__
+#define UNROLL
+#else
 #define UNROLL _Pragma("GCC unroll 32")
+#endif
 
 #if defined(__AVX512F__) && !defined(SIMD_GENERIC)
 #include "runtime/tile/simd_avx512.h"
