@@ -5,8 +5,8 @@
 
 static Order last_two_swapped(int rank) {
     Order order = ROW_MAJOR;
-    order.dim[rank - 2] = (int8_t)(rank - 1);
-    order.dim[rank - 1] = (int8_t)(rank - 2);
+    order.dim[rank - 2] = (uint8_t)(rank - 1);
+    order.dim[rank - 1] = (uint8_t)(rank - 2);
     return order;
 }
 

@@ -32,7 +32,7 @@ const char *c_kernel_name(Arena *arena, const Kernel *kernel);
 void c_write_kernel(Text *out, const CpuPlan *cpu, const Kernel *kernel);
 
 void c_write_anchor(Writer *w, const Node *node);
-void c_write_step(Writer *w, int step);
+void c_write_step(Writer *w, int index);
 
 const char *c_type(const Node *node);
 const char *c_variable(const Writer *w, const Node *node);

@@ -6,6 +6,9 @@ enum { MAX_BLOCK_COLUMNS = 4096 };
 // What reading one element of an operand into a block costs, in multiply-adds.
 static const double row_operand_cost = 8, column_operand_cost = 14;
 
+// And starting on a new row of a tensor that is not in the cache. So updates take long rows.
+static const double stream_cost = 700;
+
 // How many tiles of the block's size should stay in L2 until the steps have used them.
 static int resident_tiles(const Kernel *kernel) {
     int tiles = 1;
@@ -16,17 +19,19 @@ static int resident_tiles(const Kernel *kernel) {
 }
 
 // The time that the busiest thread takes, for each step along the inner dimension.
-static double block_cost(int64_t jobs, int threads, int64_t rows, int64_t cols) {
+static double block_cost(int64_t jobs, int threads, int64_t rows, int64_t cols, double row_cost) {
     double m = (double)rows, n = (double)cols;
-    return (double)divide_up(jobs, threads) *
-           (m * n + m * row_operand_cost + n * column_operand_cost);
+    return (double)divide_up(jobs, threads) * (m * n + m * row_cost + n * column_operand_cost);
 }
 
 void cpu_block_product(const CpuPlan *cpu, Tiling *tiling) {
     Axis *cols = &tiling->axes[tiling->axis_count - 1], *rows = cols - 1;
     int threads = tiling->solo ? 1 : cpu->target.threads;
     int64_t outer = shape_size(&tiling->kernel->domain) / rows->size / cols->size;
-    int64_t room = cpu->target.cache_bytes / 4 * 2 / 5 / resident_tiles(tiling->kernel);
+    int tiles = resident_tiles(tiling->kernel);
+    int64_t room = cpu->target.cache_bytes / 4 * 2 / 5 / tiles;
+    double depth = (double)tiling->kernel->anchor->cost.flops / 2 / (double)shape_size(&tiling->kernel->domain);
+    double row_cost = row_operand_cost + (tiles - 1) * stream_cost / depth;
     double best = 0;
     for (int64_t n = cpu->target.tile_columns; n <= MAX_BLOCK_COLUMNS;
          n += cpu->target.tile_columns) {
@@ -35,7 +40,7 @@ void cpu_block_product(const CpuPlan *cpu, Tiling *tiling) {
         for (int64_t down = fewest; down < fewest + threads; down++) {
             int64_t height = divide_up(rows->size, down);
             int64_t jobs = outer * across * divide_up(rows->size, height);
-            double cost = block_cost(jobs, threads, height, width);
+            double cost = block_cost(jobs, threads, height, width, row_cost);
             if (best == 0 || cost < best) {
                 best = cost;
                 rows->block = height;

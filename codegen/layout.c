@@ -26,7 +26,7 @@ static void pass_hint(const Node *node, Hint *hints) {
     if (!hint.given || node->op == OP_RESHAPE)
         return;
     for (int d = 0; node->op == OP_PERMUTE && d < node->shape.rank; d++)
-        hint.order.dim[d] = (int8_t)node->attr.order[hint.order.dim[d]];
+        hint.order.dim[d] = (uint8_t)node->attr.order[hint.order.dim[d]];
     for (int i = 0; i < node->input_count; i++)
         if (node->inputs[i]->shape.rank == node->shape.rank)
             hints[node->inputs[i]->id] = hint;

@@ -18,7 +18,7 @@ static Order sort_by(const int64_t *key, int rank) {
         int i = d;
         for (; i > 0 && (uint64_t)key[order.dim[i - 1]] - 1 < (uint64_t)key[d] - 1; i--)
             order.dim[i] = order.dim[i - 1];
-        order.dim[i] = (int8_t)d;
+        order.dim[i] = (uint8_t)d;
     }
     return order;
 }

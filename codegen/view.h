@@ -15,7 +15,7 @@ typedef struct {
 
 // Dimensions, from the outermost in memory to the innermost.
 typedef struct {
-    int8_t dim[MAX_RANK];
+    uint8_t dim[MAX_RANK];
 } Order;
 
 #define ROW_MAJOR ((Order){{0, 1, 2, 3, 4, 5, 6, 7}})

@@ -14,7 +14,7 @@
 #define PRIMITIVE extern
 #endif
 
-#define OUT(Type, x) Type *x, long x##_row, long x##_col
+#define OUT(Type, x) Type *x, long x##_row, long x##_col // NOLINT(bugprone-macro-parentheses)
 #define IN(Type, x) const Type *x, long x##_row, long x##_col
 
 #define OPERANDS_1(Type) IN(Type, a)
