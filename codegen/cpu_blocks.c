@@ -30,7 +30,8 @@ void cpu_block_product(const CpuPlan *cpu, Tiling *tiling) {
     int64_t outer = shape_size(&tiling->kernel->domain) / rows->size / cols->size;
     int tiles = resident_tiles(tiling->kernel);
     int64_t room = cpu->target.cache_bytes / 4 * 2 / 5 / tiles;
-    double depth = (double)tiling->kernel->anchor->cost.flops / 2 / (double)shape_size(&tiling->kernel->domain);
+    double depth = (double)tiling->kernel->anchor->cost.flops / 2 /
+                   (double)shape_size(&tiling->kernel->domain);
     double row_cost = row_operand_cost + (tiles - 1) * stream_cost / depth;
     double best = 0;
     for (int64_t n = cpu->target.tile_columns; n <= MAX_BLOCK_COLUMNS;

@@ -190,7 +190,7 @@ static Count work(const Kernel *kernel) {
     Count total = 0;
     for (int s = 0; s < kernel->steps.count; s++) {
         const Cost *cost = &kernel->steps.items[s]->cost;
-        total += cost->flops / 8 + cost->elementwise / 2 + cost->bytes / 16;
+        total += cost->flops / 8 + cost->elementwise / 2 + cost->bytes / 8;
     }
     return total;
 }

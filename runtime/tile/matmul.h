@@ -26,9 +26,9 @@ INLINE long block_floats(const Worker *w) {
     return least(w->cache_floats * 2 / 5, MAX_BLOCK_FLOATS);
 }
 
-// Packing pays unless few rows will read B, or it already lies together in the cache.
+// Packing is also the fastest way to fetch B from afar, so it pays unless few rows will read it.
 static Panels prepare_b(Worker *w, long m, long k, long n, IN(float, b)) {
-    if (b_col == 1 && n % LANES == 0 && (m <= 2L * TILE_ROWS || k * b_row <= block_floats(w)))
+    if (b_col == 1 && n % LANES == 0 && m <= 2L * TILE_ROWS)
         return (Panels){b, TILE_COLUMNS, b_row};
     long panel_size = k * TILE_COLUMNS + LINE_FLOATS;
     pack_panels(w->packing, panel_size, k, n, b, b_row, b_col);

@@ -18,12 +18,13 @@ PRIMITIVE void tile_prefetch(Worker *w, long rows, long cols, const float *x, lo
         p->wishes[p->count++] = (Wish){(const char *)x, 0, cols * size, x_row * size, rows};
 }
 
-// Spreads what is wished for evenly over the next `products` outer products.
+// Spreads what is wished for evenly over the next `products` outer products. Fetching faster than
+// every 140 cycles or so fills the core's miss buffers and stalls the product, so the rest is left.
 static void prefetch_pace(Prefetch *p, long products) {
-    long fetches = 1;
+    long fetches = 1, shortest = 48 / TILE_VECTORS;
     for (long i = 0; i < p->count; i++)
         fetches += p->wishes[i].rows * divide_up(p->wishes[i].row_bytes, FETCH_BYTES);
-    p->interval = products / fetches < 4 ? 4 : products / fetches;
+    p->interval = products / fetches < shortest ? shortest : products / fetches;
 }
 
 // Fetches a few lines. Returns how many of the `left` outer products to do before the next call.

@@ -15,7 +15,7 @@ INLINE void adamw_rows(long rows, long cols, OUT(float, p), IN(float, g), float 
             Vec gradient = vec_get(g + j * g_col, g_col, n);
             Vec mean = beta1 * vec_get(m + at, p_col, n) + rest1 * gradient;
             Vec square = beta2 * vec_get(v + at, p_col, n) + rest2 * gradient * gradient;
-            Vec change = mean * vec_reciprocal(vec_root(vec_max(vec_splat(2e-38F), square)) + eps);
+            Vec change = mean / (vec_root(vec_max(vec_splat(2e-38F), square)) + eps);
             vec_put(p + at, p_col, decay * vec_get(p + at, p_col, n) + rate * change, n);
             vec_put(m + at, p_col, mean, n);
             vec_put(v + at, p_col, square, n);
