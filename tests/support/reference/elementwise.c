@@ -50,6 +50,7 @@ double reference_real(Elementwise op, double a, double b, double c) {
     case EW_sub: return a - b;
     case EW_mul: return a * b;
     case EW_muladd: return a * b + c;
+    case EW_standardize: return (a - b) * c;
     case EW_div: return a / b;
     case EW_floordiv: return floor(a / b);
     case EW_mod: return real_mod(a, b);
