@@ -18,6 +18,7 @@ static const char prelude[] = "param s: float[]\n"
                               "param n: float[4, 5]\n"
                               "param t: float[2, 3, 4]\n"
                               "param u: float[2, 4, 3]\n"
+                              "param image: float[2, 4, 5, 4]\n"
                               "ids = tensor([2, 0, 2])\n"
                               "block mlp(x) {\n"
                               "    return linear(tanh(linear(x, 5)), 4)\n"
@@ -72,6 +73,33 @@ static const char *const cases[] = {
     "v @ v",
     "linear(t, 3)",
     "linear(v, 3, transposed = true)",
+
+    // Convolutions
+    "conv2d(image, 3, 1)",
+    "conv2d(image, 3, [3, 2], stride = [2, 1], padding = [1, 0])",
+    "conv2d(image, 2, 2, dilation = [3, 2], padding = 1)",
+    "conv2d(image, 2, 2, stride = 3, padding = 3)",
+    "conv2d(image, 6, 3, groups = 2)",
+    "conv2d(image, 4, 3, stride = 2, groups = 4)",
+    "conv_transpose2d(image, 1, [2, 3], stride = [3, 2], padding = [0, 1])",
+    "conv_transpose2d(image, 2, 2, dilation = 2, padding = 1, groups = 2)",
+
+    // Pools
+    "max_pool2d(image, 2)",
+    "max_pool2d(image, [3, 2], stride = [2, 1], padding = 1)",
+    "avg_pool2d(image, 2, stride = 3)",
+    "avg_pool2d(image, [2, 3], stride = 1, padding = 1)",
+    "upsample(slice(image, 1, 0, 1), 2)",
+
+    // Norms
+    "batch_norm(m)",
+    "batch_norm(t, eps = 0.5, affine = false)",
+    "batch_norm(image)",
+    "batch_norm(t, frozen = true)",
+    "batch_norm(sin(batch_norm(t, name = \"a\", recompute = true)), name = \"a\", reuse = true)",
+    "group_norm(m, 1)",
+    "group_norm(u, 4, eps = 0.5, affine = false)",
+    "group_norm(image, 2)",
 
     // Lookups
     "embedding(ids, 4, 3)",
@@ -173,9 +201,10 @@ static void set_weighted_loss(Graph *graph, Node *y) {
     graph->training = true;
 }
 
+// The text has a loss only so that the layers are in training.
 static Graph *expression_graph(Arena *arena, const char *expression) {
-    const char *text = arena_printf(arena, "%sy = %s\noutput y\n", prelude, expression);
-    Graph *graph = graph_from_text(arena, text, MODE_DEFAULT);
+    const char *text = arena_printf(arena, "%sy = %s\noutput y\nloss s\n", prelude, expression);
+    Graph *graph = graph_from_text(arena, text, MODE_TRAIN);
     Node *y = graph->outputs.items[0].node;
     graph->origin = y->origin;
     set_weighted_loss(graph, y);

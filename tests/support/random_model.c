@@ -3,7 +3,7 @@
 // C leaves the order of arguments open, so no call here rolls the dice in two of them.
 #include "tests/support/random_model.h"
 
-#include "ir/shape.h"
+#include "ir/graph.h"
 #include "ir/text.h"
 #include "tests/support/dice.h"
 
@@ -11,6 +11,7 @@ enum {
     MOST_RANK = 5,
     SMALL_ELEMENTS = 3000,
     LARGE_ELEMENTS = 50000,
+    MOST_FAN_IN = 40, // times the most elements: the multiply-adds of a convolution
 };
 
 typedef struct {
@@ -356,6 +357,127 @@ static void (*const moves[])(Writer *w) = {
     matmul,          self_attention,  embedding,       gather,          mask,
 };
 
+// The moves for images, where x has four dimensions.
+
+static const char *pair_of(Writer *w, const int64_t pair[2]) {
+    return text_of(w, SHAPE(pair[0], pair[1]));
+}
+
+static Window any_window(Writer *w) {
+    static const int kernels[] = {1, 1, 2, 3, 3, 3, 4, 5}, steps[] = {1, 1, 1, 1, 2, 2, 3};
+    Window window = {.groups = 1};
+    bool is_padded = one_in(w, 2);
+    for (int d = 0; d < 2; d++) {
+        window.kernel[d] = DICE_PICK(&w->dice, kernels);
+        window.stride[d] = DICE_PICK(&w->dice, steps);
+        window.dilation[d] = DICE_PICK(&w->dice, steps);
+        window.padding[d] = is_padded ? dice_below(&w->dice, window.kernel[d] + 1) : 0;
+    }
+    return window;
+}
+
+static const char *window_text(Writer *w, const Window *window) {
+    return arena_printf(w->arena, "%s, stride = %s, padding = %s", pair_of(w, window->kernel),
+                        pair_of(w, window->stride), pair_of(w, window->padding));
+}
+
+// Changes the height and width of `shape`. False if nothing would be left of it, or too much.
+static bool slide(const Writer *w, const Window *window, bool transposed, Shape *shape) {
+    for (int d = 0; d < 2; d++) {
+        int64_t *size = &shape->dim[2 + d], stride = window->stride[d];
+        int64_t reach = (window->kernel[d] - 1) * window->dilation[d] + 1 - 2 * window->padding[d];
+        if (transposed)
+            *size = (*size - 1) * stride + reach;
+        else
+            *size = *size < reach ? 0 : (*size - reach) / stride + 1;
+        if (*size < 1)
+            return false;
+    }
+    return fits(w, *shape);
+}
+
+static int64_t any_divisor(Writer *w, int64_t n) {
+    int64_t divisor = one_in(w, 3) ? n : 1 + dice_below(&w->dice, n);
+    while (n % divisor != 0)
+        divisor--;
+    return divisor;
+}
+
+static bool is_affordable(const Writer *w, const Window *window, Shape result) {
+    int64_t fan_in = w->x.dim[1] / window->groups * window->kernel[0] * window->kernel[1];
+    return shape_size(&result) * fan_in <= (int64_t)LARGE_ELEMENTS * MOST_FAN_IN;
+}
+
+static void convolution(Writer *w) {
+    bool transposed = one_in(w, 4);
+    Window window;
+    Shape result;
+    do {
+        window = any_window(w);
+        window.groups = one_in(w, 3) ? any_divisor(w, w->x.dim[1]) : 1;
+        result = resized(w, w->x, 1);
+        result.dim[1] = (result.dim[1] + window.groups - 1) / window.groups * window.groups;
+    } while (!slide(w, &window, transposed, &result) || !is_affordable(w, &window, result));
+    const char *bias = one_in(w, 3) ? ", bias = false" : "";
+    SAY(w, "x = %s(x, %ld, %s, dilation = %s, groups = %ld%s%s)",
+        transposed ? "conv_transpose2d" : "conv2d", (long)result.dim[1], window_text(w, &window),
+        pair_of(w, window.dilation), (long)window.groups, bias, call_options(w));
+    w->x = result;
+}
+
+// In a large tensor, rounding would make another element the largest of some window.
+static void pool(Writer *w) {
+    bool takes_largest = shape_size(&w->x) <= SMALL_ELEMENTS && one_in(w, 2);
+    Window window;
+    Shape result;
+    do {
+        window = any_window(w);
+        result = w->x;
+        for (int d = 0; d < 2; d++) {
+            window.dilation[d] = 1;
+            window.padding[d] /= 2;
+        }
+    } while (!slide(w, &window, false, &result));
+    SAY(w, "x = %s_pool2d(x, %s)", takes_largest ? "max" : "avg", window_text(w, &window));
+    w->x = result;
+}
+
+static void upsample(Writer *w) {
+    long scale = 1 + dice_below(&w->dice, 3);
+    Shape result = SHAPE(w->x.dim[0], w->x.dim[1], w->x.dim[2] * scale, w->x.dim[3] * scale);
+    if (!fits(w, result))
+        return;
+    SAY(w, "x = upsample(x, %ld)", scale);
+    w->x = result;
+}
+
+// The large eps of the norms keeps a nearly constant x from being blown up.
+static void batch_norm(Writer *w) {
+    if (shape_size(&w->x) == w->x.dim[1])
+        return;
+    const char *options = one_in(w, 4) ? ", affine = false" : call_options(w);
+    SAY(w, "x = batch_norm(x, eps = 0.1, momentum = 0.3%s)", options);
+}
+
+static void group_norm(Writer *w) {
+    long groups = any_divisor(w, w->x.dim[1]);
+    if (shape_size(&w->x) == w->x.dim[0] * groups)
+        return;
+    const char *options = one_in(w, 4) ? ", affine = false" : call_options(w);
+    SAY(w, "x = group_norm(x, %ld, eps = 0.1%s)", groups, options);
+}
+
+static void normed_convolution(Writer *w) {
+    convolution(w);
+    batch_norm(w);
+    kinked_function(w);
+}
+
+static void (*const image_moves[])(Writer *w) = {
+    convolution, convolution, convolution, normed_convolution, normed_convolution,
+    pool,        pool,        upsample,    batch_norm,         group_norm,
+};
+
 static void keep(Writer *w) {
     Kept kept = {new_name(w, "x"), w->x};
     LIST_PUSH(w->arena, &w->kept, kept);
@@ -371,7 +493,14 @@ static void begin(Writer *w) {
         while (w->x.rank < rank)
             w->x = resized(w, with_dim(w->x, 0, 1), 0);
     } while (w->is_large && shape_size(&w->x) < LARGE_ELEMENTS / 4);
-    SAY(w, "input x: float%s", text_of(w, w->x));
+}
+
+static void begin_with_images(Writer *w) {
+    int longest = w->is_large ? 40 : 9;
+    w->x = SHAPE(1 + dice_below(&w->dice, 3), 1, 1, 1);
+    w->x.dim[2] += dice_below(&w->dice, longest);
+    w->x.dim[3] += dice_below(&w->dice, longest);
+    w->x = resized(w, w->x, 1);
 }
 
 // The squared error is scaled so that a step changes the weights well beyond the tolerance.
@@ -391,11 +520,16 @@ static void finish(Writer *w) {
 const char *random_model(Arena *arena, long seed) {
     Writer w = {
         .arena = arena, .dice = {(uint64_t)seed}, .text.arena = arena, .is_large = seed % 10 == 0};
-    begin(&w);
+    bool has_images = seed % 3 == 0;
+    (has_images ? begin_with_images : begin)(&w);
+    SAY(&w, "input x: float%s", text_of(&w, w.x));
     for (int left = 2 + dice_below(&w.dice, w.is_large ? 5 : 11); left > 0; left--) {
         if (one_in(&w, 3))
             keep(&w);
-        DICE_PICK(&w.dice, moves)(&w);
+        if (has_images && w.x.rank == 4 && !one_in(&w, 3))
+            DICE_PICK(&w.dice, image_moves)(&w);
+        else
+            DICE_PICK(&w.dice, moves)(&w);
     }
     finish(&w);
     return text_string(&w.text);

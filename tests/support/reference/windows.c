@@ -148,18 +148,13 @@ void reference_max_pool(const Interpreter *run, const Node *node, Element *out) 
 
 void reference_max_pool_tap(const Interpreter *run, const Node *node, Element *out) {
     Slide slide = slide_of(node, node->inputs[0], node);
-    for (int64_t i = 0; i < size_of(node); i++) {
-        int64_t tap = largest_tap(&slide, input_of(run, node, 0), i);
-        out[i] =
-            node->dtype == DTYPE_INT ? (Element){.integer = tap} : (Element){.real = (double)tap};
-    }
+    for (int64_t i = 0; i < size_of(node); i++)
+        out[i].real = (double)largest_tap(&slide, input_of(run, node, 0), i);
 }
 
 void reference_max_pool_grad(const Interpreter *run, const Node *node, Element *out) {
     Slide slide = slide_of(node, node, node->inputs[0]);
     const Element *g = input_of(run, node, 0), *taps = input_of(run, node, 1);
-    for (int64_t i = 0; i < size_of(node->inputs[0]); i++) {
-        int64_t tap = node->inputs[1]->dtype == DTYPE_INT ? taps[i].integer : (int64_t)taps[i].real;
-        out[element_under(&slide, i, tap)].real += g[i].real;
-    }
+    for (int64_t i = 0; i < size_of(node->inputs[0]); i++)
+        out[element_under(&slide, i, (int64_t)taps[i].real)].real += g[i].real;
 }
