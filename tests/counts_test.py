@@ -11,6 +11,11 @@ def matmul(m, k, n):
     return 2 * m * k * n
 
 
+def conv(places, channels, out, taps):
+    """`places` is batch x height x width, and `channels` are those that one filter reads."""
+    return matmul(places, channels * taps, out)
+
+
 class Counts(unittest.TestCase):
     def assert_report(self, report, **expected):
         self.assertEqual({key: report[key] for key in expected}, expected)
@@ -158,6 +163,76 @@ class Counts(unittest.TestCase):
             """
         self.check(text, forward_flops=matmul(3, 5, 7) + matmul(3, 7, 2))
         self.check(text, "--mode", "infer", flops_per_step=matmul(3, 5, 7))
+
+    def test_the_resnets(self):
+        """PyTorch's FlopCounterMode gives these for torchvision's models."""
+        for arguments, parameters, forward, train in [
+            (["resnet18"], 11_689_512, 18_140_733_440, 53_242_060_800),
+            (["resnet18", "--batch", 8], 11_689_512, 29_025_173_504, 85_187_297_280),
+            (["resnet50"], 25_557_032, 8_178_368_512, 24_299_077_632),
+        ]:
+            for mode, flops in [("infer", forward), ("train", train)]:
+                with self.subTest(arguments, mode=mode):
+                    report = stepc.run_json("count", *arguments, "--mode", mode)
+                    self.assert_report(report, parameters=parameters, flops_per_step=flops)
+                    self.assertEqual(sum(row["flops"] for row in report["breakdown"]), flops)
+
+    def test_padded_taps_count_and_the_gaps_of_a_dilation_do_not(self):
+        self.check(
+            """
+            input x: float[2, 3, 11, 8]
+            y = conv2d(x, 5, [3, 2], stride = [2, 3], padding = [4, 1], dilation = [2, 1])
+            output y
+            """,
+            parameters=5 * 3 * 6 + 5,
+            flops_per_step=conv(2 * 8 * 3, 3, 5, taps=6),
+        )
+
+    def test_images_need_no_gradient(self):
+        first, second = conv(3 * 6 * 5, 2, 7, taps=4), conv(3 * 4 * 3, 7, 5, taps=9)
+        self.check(
+            """
+            input x: float[3, 2, 7, 6]
+            loss mean(conv2d(conv2d(x, 7, 2), 5, 3))
+            """,
+            forward_flops=first + second,
+            backward_flops=first + 2 * second,
+        )
+
+    def test_each_gradient_of_a_grouped_convolution_costs_what_its_forward_does(self):
+        for groups, out in [(2, 10), (6, 6), (6, 18)]:
+            forward = conv(2 * 3 * 2, 6 // groups, out, taps=6)
+            self.check(
+                f"""
+                param x: float[2, 6, 7, 5]
+                loss mean(conv2d(x, {out}, [2, 3], stride = 2, groups = {groups}, bias = false))
+                """,
+                parameters=2 * 6 * 7 * 5 + out * 6 // groups * 6,
+                forward_flops=forward,
+                backward_flops=2 * forward,
+            )
+
+    def test_a_transposed_convolution_is_counted_per_input_position(self):
+        forward = conv(2 * 5 * 4, 6 // 2, 14, taps=12)
+        self.check(
+            """
+            param x: float[2, 6, 5, 4]
+            loss mean(conv_transpose2d(x, 14, [4, 3], stride = 3, padding = 1, groups = 2))
+            """,
+            forward_flops=forward,
+            backward_flops=2 * forward,
+        )
+
+    def test_pools_and_norms_are_free_and_running_statistics_are_no_parameters(self):
+        self.check(
+            """
+            input x: float[2, 6, 8, 8]
+            x = max_pool2d(batch_norm(x), 2)
+            loss mean(upsample(avg_pool2d(group_norm(x, 3), 2), 3) ** 3)
+            """,
+            parameters=2 * 6 + 2 * 6,
+            flops_per_step=0,
+        )
 
 
 if __name__ == "__main__":

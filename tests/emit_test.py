@@ -64,6 +64,11 @@ class EmittedProgram(unittest.TestCase):
     def test_inference_with_integer_outputs(self):
         self.check(MODELS / "integers.model", NATIVE, "--mode", "infer", "--seed", 5)
 
+    def test_a_small_resnet_in_both_modes(self):
+        for mode in ["train", "infer"]:
+            with self.subTest(mode):
+                self.check(MODELS / "resnet.model", NATIVE, "--mode", mode)
+
     def test_unfused_on_one_thread(self):
         self.check(MODELS / "lookups.model", NATIVE, "--no-fuse", "--threads", 1)
 

@@ -9,11 +9,13 @@ import torch
 from torch import nn
 from torch.nn import functional as F
 from torch.utils.checkpoint import checkpoint
+from torchvision.models import resnet
 
 CASES = {}
 
 # With the default eps, PyTorch's own fp32 does not match its float64.
 ADAMW = partial(torch.optim.AdamW, lr=1e-3, eps=1e-3)
+SGD = partial(torch.optim.SGD, lr=0.05)
 
 
 def case(optimizer=None, steps=10):
@@ -124,3 +126,117 @@ def integers(net):
         "totals": ids.sum(0),
         "best": (ids // 8).argmax(1),
     }
+
+
+def worn(make):
+    """`make`, but with norms that look trained: fresh ones hide faults behind their 0s and 1s."""
+
+    def make_worn(*arguments, **options):
+        module = make(*arguments, **options)
+        for norm in module.modules():
+            if isinstance(norm, nn.BatchNorm1d | nn.BatchNorm2d | nn.GroupNorm):
+                for name, tensor in norm.state_dict().items():
+                    if name in ("weight", "running_var"):
+                        tensor.uniform_(0.5, 1.5)
+                    elif name in ("bias", "running_mean"):
+                        tensor.normal_(0, 0.2)
+        return module
+
+    return make_worn
+
+
+def waves(outputs):
+    """A loss that gives every element a gradient of its own, and the outputs."""
+    return sum(y.sin().mean() for y in outputs.values()), outputs
+
+
+@case(SGD)
+def convolutions(net):
+    x = net.parameter("x", [2, 6, 7, 5])
+    outputs = {
+        "pointwise": net.layer("pointwise", nn.Conv2d, 6, 3, 1, bias=False)(x),
+        "strided": net.layer("strided", nn.Conv2d, 6, 17, (3, 2), (2, 3), (1, 0))(x),
+        "dilated": net.layer("dilated", nn.Conv2d, 6, 3, (2, 3), 1, (0, 3), (3, 2))(x),
+        "grouped": net.layer("grouped", nn.Conv2d, 6, 9, 3, groups=3)(x),
+        "depthwise": net.layer("depthwise", nn.Conv2d, 6, 6, 3, 2, 1, groups=6)(x),
+        "multiplied": net.layer("multiplied", nn.Conv2d, 6, 12, (5, 4), groups=6)(x),
+    }
+    return waves(outputs)
+
+
+@case(SGD)
+def transposed(net):
+    x, make = net.parameter("x", [2, 6, 3, 4]), nn.ConvTranspose2d
+    outputs = {
+        "cropped": net.layer("cropped", make, 6, 5, (4, 3), (2, 1), (1, 2))(x),
+        "sparse": net.layer("sparse", make, 6, 1, 2, 3, bias=False)(x),
+        "grouped": net.layer("grouped", make, 6, 4, (2, 3), groups=2, dilation=(3, 1))(x),
+    }
+    return waves(outputs)
+
+
+@case(SGD)
+def pools(net):
+    x = net.parameter("x", [2, 3, 7, 5])
+    # Whole numbers, with the gradient of x: most windows have a tie.
+    steps = (x - x.detach()) + net.integers("levels", [2, 3, 7, 5], 3)
+    outputs = {
+        "largest": F.max_pool2d(x, 2),
+        "overlapping": F.max_pool2d(x - 3, (3, 2), (2, 1), 1),
+        "tied": F.max_pool2d(steps, 3, 2, 1),
+        "average": F.avg_pool2d(x, (2, 3)),
+        "padded": F.avg_pool2d(x, 3, (1, 2), 1),
+        "enlarged": F.interpolate(x[:, :, :2], scale_factor=3),
+    }
+    return waves(outputs)
+
+
+def norm_outputs(net):
+    x = net.parameter("x", [3, 6, 3, 5]) * 2 + 1
+    shared = net.layer("shared", worn(nn.BatchNorm2d), 6)
+    convolved = net.layer("conv", nn.Conv2d, 6, 7, (2, 3))(x)
+    return {
+        "folded": net.layer("folded", worn(nn.BatchNorm2d), 7, eps=0.01, momentum=0.3)(convolved),
+        "twice": shared(shared(x).tanh()),
+        "rows": net.layer("rows", worn(nn.BatchNorm1d), 90)(x.flatten(1)),
+        "plain": net.layer("plain", worn(nn.BatchNorm1d), 6, affine=False)(x.flatten(2)),
+        "grouped": net.layer("grouped", worn(nn.GroupNorm), 3, 6)(x),
+        "whole": F.group_norm(x.flatten(2), 1, eps=0.1),
+    }
+
+
+@case(SGD)
+def norms(net):
+    return waves(norm_outputs(net))
+
+
+@case()
+def norms_infer(net):
+    return None, norm_outputs(net)
+
+
+def residual(net, block, batch, channels, size, width, stride):
+    out = width * block.expansion
+    projection = None
+    if stride != 1 or channels != out:
+        projection = nn.Sequential(resnet.conv1x1(channels, out, stride), nn.BatchNorm2d(out))
+    x = net.parameter("x", [batch, channels, size, size])
+    return waves({"y": net.layer("", worn(block), channels, width, stride, projection)(x)})
+
+
+@case(SGD, steps=2)
+def basic_block(net, batch=2, channels=5, size=7, width=7, stride=2):
+    return residual(net, resnet.BasicBlock, batch, channels, size, width, stride)
+
+
+@case(SGD, steps=2)
+def bottleneck(net, batch=2, channels=12, size=5, width=3, stride=1):
+    return residual(net, resnet.Bottleneck, batch, channels, size, width, stride)
+
+
+@case(SGD, steps=2)
+def stem(net, batch=2, size=11, width=5):
+    images = net.floats("images", [batch, 3, size, size])
+    x = net.layer("conv1", nn.Conv2d, 3, width, 7, 2, 3, bias=False)(images)
+    x = net.layer("bn1", worn(nn.BatchNorm2d), width)(x)
+    return waves({"y": F.max_pool2d(F.relu(x), 3, 2, 1)})

@@ -3,19 +3,27 @@
 With --check it stores nothing and compares with stepc at once, which suits any size:
 
     record.py --check mlp -D batch=64 -D width=256 -D depth=3 -D vocab=512
+
+It also takes resnet18 and resnet50, to check the built-in examples against torchvision: whole in
+`infer`, and block by block in training.
 """
 
 import argparse
+import math
 import sys
 import tempfile
 from pathlib import Path
 
+import safetensors.torch
 import torch
-from cases import CASES
+import torchvision
+from cases import CASES, worn
 
 HERE = Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE.parent))
 from support import stepc  # noqa: E402
+
+RESNET_BLOCKS = {"resnet18": "basic_block", "resnet50": "bottleneck"}
 
 
 def snapshot(tensor):
@@ -108,16 +116,62 @@ def store(name):
     stepc.write_safetensors(HERE / f"{name}.expected.safetensors", expected)
 
 
-def check(name, defines):
-    settings = {key: int(value) for key, value in (define.split("=") for define in defines)}
+def options_of(settings):
+    return [word for key, value in settings.items() for word in ("-D", f"{key}={value}")]
+
+
+def report(name, settings, problems, expected):
+    title = " ".join([name, *options_of(settings)])
+    print("\n  ".join([f"{title}: {len(problems)} of {len(expected)} tensors differ", *problems]))
+    return not problems
+
+
+def check_case(name, settings):
     given, expected = run_case(name, settings)
-    options = [word for define in defines for word in ("-D", define)]
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "given.safetensors"
         stepc.write_safetensors(path, given)
-        problems = stepc.replay(HERE / f"{name}.model", path, expected, *options)
-    print("\n  ".join([f"{name}: {len(problems)} of {len(expected)} tensors differ", *problems]))
-    return not problems
+        problems = stepc.replay(HERE / f"{name}.model", path, expected, *options_of(settings))
+    return report(name, settings, problems, expected)
+
+
+@torch.no_grad()
+def check_inference(name, model, images):
+    """The files are too large for lists of Python floats."""
+    settings = {"batch": len(images), "size": images.shape[-1]}
+    with tempfile.TemporaryDirectory() as folder:
+        given, saved = Path(folder) / "given.safetensors", Path(folder) / "saved.safetensors"
+        safetensors.torch.save_file(model.state_dict() | {"images": images}, given)
+        files = ["--weights", given, "--inputs", given, "--save", saved]
+        stepc.run("exec", name, "--mode", "infer", *options_of(settings), *files)
+        actual = {"output.logits": snapshot(safetensors.torch.load_file(saved)["output.logits"])}
+    expected = {"output.logits": snapshot(model.double()(images.double()))}
+    return report(name, settings, stepc.mismatches(actual, expected), expected)
+
+
+def distinct_blocks(model, batch, size):
+    """The settings of each block of a ResNet that is not like the one before it."""
+    size = math.ceil(size / 4)
+    for stage in [model.layer1, model.layer2, model.layer3, model.layer4]:
+        for block in stage[:2]:
+            sizes = {"channels": block.conv1.in_channels, "width": block.conv1.out_channels}
+            yield {"batch": batch, "size": size, "stride": block.stride} | sizes
+            size = math.ceil(size / block.stride)
+
+
+def check_resnet(name, batch=2, size=224):
+    torch.manual_seed(0)
+    model = worn(torchvision.models.get_model)(name).eval()
+    matches = [check_inference(name, model, torch.randn(batch, 3, size, size))]
+    matches.append(check_case("stem", {"batch": batch, "size": size, "width": 64}))
+    for settings in distinct_blocks(model, batch, size):
+        matches.append(check_case(RESNET_BLOCKS[name], settings))
+    return all(matches)
+
+
+def check(name, defines):
+    settings = {key: int(value) for key, value in (define.split("=") for define in defines)}
+    return check_resnet(name, **settings) if name in RESNET_BLOCKS else check_case(name, settings)
 
 
 def main():
