@@ -13,8 +13,8 @@ from typing import NamedTuple
 HERE = Path(__file__).resolve().parent
 STEPC = os.environ.get("STEPC", HERE.parents[1] / "build" / "stepc")
 
-CONDA_PEERS = ["python=3.12", "pytorch=*=cpu_mkl*", "jax", "jaxlib=*=cpu*"]
-PIP_PEERS = ["torch", "jax"]
+CONDA_PEERS = ["python=3.12", "pytorch=*=cpu_mkl*", "torchvision", "jax", "jaxlib=*=cpu*"]
+PIP_PEERS = ["torch", "torchvision", "jax"]
 EMITTED_STEPS = 500
 
 # Libraries that pick their own kernels may ignore these, which can only favour the peer.
@@ -48,7 +48,8 @@ def install_peers(folder):
         subprocess.run(create, check=True)
     elif not python.exists():
         subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-    if subprocess.run([python, "-c", "import torch, jax"], capture_output=True).returncode != 0:
+    imports = f"import {', '.join(PIP_PEERS)}"
+    if subprocess.run([python, "-c", imports], capture_output=True).returncode != 0:
         subprocess.run([python, "-m", "pip", "install", *PIP_PEERS], check=True)
     return python
 
@@ -82,9 +83,9 @@ def emitted_step_seconds(program):
 
 
 def peer_step_seconds(python, peer, isa, report):
-    """The peer gets the model, the settings and the number of threads of stepc's `report`."""
+    """The peer gets the model, mode, settings and number of threads of stepc's `report`."""
     environment = os.environ | peer.environment | (isa.environment or {})
     environment["OMP_NUM_THREADS"] = str(report["threads"])
     script = HERE / "peers" / peer.script
-    command = [python, "-B", script, report["model"], json.dumps(report["shape"])]
+    command = [python, "-B", script, report["model"], report["mode"], json.dumps(report["shape"])]
     return float(output_of(command, env=environment))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 class Peer(NamedTuple):
     name: str
-    script: str  # in peers/; it takes a model's name and its settings, and prints a step time
+    script: str  # in peers/; it takes a model's name, mode and settings, and prints a step time
     environment: dict
 
 
@@ -26,6 +26,11 @@ class Workload(NamedTuple):
     limits: dict  # targets for the other figures of bench.py, which are shown only if named here
 
 
+def resnet(name, *arguments):
+    speedup = {"avx512": 0.9, "avx2": 0.9}
+    return Workload(name, list(arguments), [PYTORCH], speedup, limits={"mfu": None})
+
+
 WORKLOADS = [
     Workload(
         "mlp",
@@ -41,6 +46,11 @@ WORKLOADS = [
             "emitted": 1.1,
         },
     ),
+    resnet("resnet18-infer", "resnet18", "--mode", "infer"),
+    resnet("resnet18-train", "resnet18"),
+    resnet("resnet18-train-8", "resnet18", "--batch", "8"),
+    resnet("resnet50-infer", "resnet50", "--mode", "infer"),
+    resnet("resnet50-train", "resnet50"),
 ]
 
 # A count of a very deep graph, and the seconds that it may take.

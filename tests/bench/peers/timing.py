@@ -20,10 +20,11 @@ def seconds_per_step(run_steps, steps):
 def main(models):
     """A model takes its settings and returns a function that runs n steps to their end.
 
-    Steps are timed in blocks, so that a peer that dispatches ahead gets the good of that.
+    `models` has them by name and mode. Steps are timed in blocks, so that a peer that dispatches
+    ahead gets the good of that.
     """
-    name, settings = sys.argv[1:]
-    run_steps = models[name](**json.loads(settings))
+    name, mode, settings = sys.argv[1:]
+    run_steps = models[name, mode](**json.loads(settings))
     run_steps(1)  # compiles
     warm_at = time.perf_counter() + WARMUP_SECONDS
     step = seconds_per_step(run_steps, 1)

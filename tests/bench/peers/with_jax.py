@@ -67,4 +67,4 @@ def mlp(batch, width, depth, vocab):
 
 
 if __name__ == "__main__":
-    timing.main({"mlp": mlp})
+    timing.main({("mlp", "train"): mlp})

@@ -1,7 +1,10 @@
-"""The workloads in eager PyTorch, with its fused AdamW."""
+"""The workloads in eager PyTorch, with its fused AdamW and channels-last images."""
+
+from functools import partial
 
 import timing
 import torch
+import torchvision
 from torch import nn
 from torch.nn import functional as F
 
@@ -18,6 +21,17 @@ def training(model, loss):
     return run_steps
 
 
+def inference(model, *inputs):
+    model.eval()
+
+    @torch.inference_mode()
+    def run_steps(steps):
+        for _ in range(steps):
+            model(*inputs)
+
+    return run_steps
+
+
 def mlp(batch, width, depth, vocab):
     hidden = [layer for _ in range(depth) for layer in (nn.Linear(width, width), nn.GELU())]
     model = nn.Sequential(nn.Embedding(vocab, width), *hidden, nn.Linear(width, vocab))
@@ -25,6 +39,22 @@ def mlp(batch, width, depth, vocab):
     return training(model, lambda: F.cross_entropy(model(tokens), targets))
 
 
+def resnet(name, mode, batch, size, classes):
+    layout = {"memory_format": torch.channels_last}
+    model = torchvision.models.get_model(name, num_classes=classes).to(**layout)
+    images = torch.randn(batch, 3, size, size).to(**layout)
+    if mode == "infer":
+        return inference(model, images)
+    labels = torch.randint(classes, [batch])
+    return training(model, lambda: F.cross_entropy(model(images), labels))
+
+
+MODELS = {("mlp", "train"): mlp} | {
+    (name, mode): partial(resnet, name, mode)
+    for name in ["resnet18", "resnet50"]
+    for mode in ["train", "infer"]
+}
+
 if __name__ == "__main__":
     torch.set_flush_denormal(True)  # as stepc does
-    timing.main({"mlp": mlp})
+    timing.main(MODELS)
