@@ -1,7 +1,21 @@
 // How each anchor wants its operands laid out.
 #include <assert.h>
+#include <string.h>
 
 #include "codegen/layout.h"
+
+#define CHANNELS_LAST ((Order){{0, 2, 3, 1}})
+#define TAPS_FIRST ((Order){{2, 3, 1, 0}})
+
+bool node_slides(const Node *node) {
+    return node->op >= OP_CONV && node->op <= OP_MAX_POOL_GRAD;
+}
+
+// Each of these orders puts the dimension that vectors run along last.
+static Order window_input_order(const Node *node, int input) {
+    bool is_weight = input == 1 && (node->op == OP_CONV || node->op == OP_CONV_TRANSPOSE);
+    return is_weight ? TAPS_FIRST : CHANNELS_LAST;
+}
 
 static Order last_two_swapped(int rank) {
     Order order = ROW_MAJOR;
@@ -15,12 +29,14 @@ void anchor_hint(const Node *node, Hint *hints) {
         hints[node->inputs[1]->id] = (Hint){true, ROW_MAJOR};
     else if (node->op == OP_TAKE)
         hints[node->inputs[0]->id] = (Hint){true, ROW_MAJOR};
+    for (int i = 0; node_slides(node) && i < node->input_count; i++)
+        hints[node->inputs[i]->id] = (Hint){true, window_input_order(node, i)};
 }
 
 // A primitive walks `dims` of this input with one stride.
 static void need_merged(Lowering *low, Node *node, int input, DimSet dims) {
     const Node *x = node->inputs[input];
-    if (!view_merges(&value_of(low, x)->view, &x->shape, dims))
+    if (!view_merges(&value_of(low, x)->view, &x->shape, dims, ROW_MAJOR))
         layout_copy_input(low, node, input, ROW_MAJOR);
 }
 
@@ -45,8 +61,26 @@ static AnchorLayout rowwise_layout(Lowering *low, Node *node, int first_input, i
                           FIRST_DIMS(node->shape.rank) & ~FIRST_DIMS(leading)};
 }
 
+static AnchorLayout window_layout(Lowering *low, Node *node) {
+    for (int i = 0; i < node->input_count; i++) {
+        const Node *x = node->inputs[i];
+        Order order = window_input_order(node, i);
+        View given = value_of(low, x)->view, dense = view_dense(NULL, &x->shape, order);
+        bool fits = node->op == OP_MAX_POOL_GRAD // whose two inputs share their strides
+                        ? memcmp(given.stride, dense.stride, sizeof dense.stride) == 0
+                        : given.stride[order.dim[3]] == dense.stride[order.dim[3]];
+        if (!fits)
+            layout_copy_input(low, node, i, order);
+    }
+    Order order = node->op == OP_CONV_WEIGHT_GRAD ? TAPS_FIRST : CHANNELS_LAST;
+    DimSet cols = 1U << order.dim[3];
+    return (AnchorLayout){order, FIRST_DIMS(4) & ~cols, cols};
+}
+
 AnchorLayout anchor_layout(Lowering *low, Node *node, Hint hint) {
     int rank = node->shape.rank;
+    if (node_slides(node))
+        return window_layout(low, node);
     switch (node->op) {
     case OP_MATMUL: return matmul_layout(low, node, hint);
     case OP_TAKE: return rowwise_layout(low, node, 1, rank - 1);

@@ -8,14 +8,6 @@ static View input_view(const Writer *w, const Node *node, int input) {
     return value_of(w->low, node->inputs[input])->view;
 }
 
-// Where a fault is reported.
-static const char *place_of(const Writer *w, const Node *node) {
-    if (!node->origin)
-        return "\"\"";
-    Place place = node->origin->place;
-    return c_string(w->arena, FORMAT(w, "%s:%d", place.source->path, place.line));
-}
-
 // Takes one dimension out of a view, which the primitive walks for itself. Returns its stride.
 static int64_t take_out(View *view, int dim) {
     int64_t stride = view->stride[dim];
@@ -87,30 +79,29 @@ static const char *matching_columns(const Writer *w, const Node *node, int input
 
 static void write_take(Writer *w, const Node *node) {
     code_line(&w->code, "%s(w, %s, %s, %s, %" PRId64 ", %s);", c_primitive(w, "take", node),
-              place_of(w, node), block_of(w, node), matching_columns(w, node, 0, 1U),
+              c_place(w, node), block_of(w, node), matching_columns(w, node, 0, 1U),
               node->inputs[0]->shape.dim[0], one_per_row(w, node, 1));
 }
 
 static void write_take_grad(Writer *w, const Node *node) {
     const Shape *shape = &node->inputs[1]->shape;
     DimSet all = FIRST_DIMS(shape->rank);
-    View ids = input_view(w, node, 1), start = {.buffer = ids.buffer, .offset = ids.offset};
+    View ids = input_view(w, node, 1);
     code_line(&w->code, "tile_take_grad(%s, %s, %s, %" PRId64 ", %s, %" PRId64 ", %" PRId64 ");",
               block_of(w, node), c_first_row(w), matching_columns(w, node, 0, all),
-              shape_size(shape), c_view_operand(w, &start).pointer,
-              view_merged_stride(&ids, shape, all), node->attr.skipped);
+              shape_size(shape), c_origin(w, node->inputs[1]), view_merged_stride(&ids, shape, all),
+              node->attr.skipped);
 }
 
 static void write_cross_entropy(Writer *w, const Node *node) {
     Operand loss = c_operand(w, node);
     code_line(&w->code, "tile_cross_entropy(w, %s, %s, %" PRId64 ", %s, %" PRId64 ", %s, %s);",
-              place_of(w, node), w->rows, shape_back(&node->inputs[0]->shape, 1), loss.pointer,
+              c_place(w, node), w->rows, shape_back(&node->inputs[0]->shape, 1), loss.pointer,
               loss.row, whole_rows(w, node, 0), one_per_row(w, node, 1));
 }
 
 static void write_cross_entropy_grad(Writer *w, const Node *node) {
-    code_line(&w->code, "tile_cross_entropy_grad(%s, %s, %" PRId64 ", %s, %s, %s, %s);",
-              block_of(w, node), c_first_col(w), shape_back(&node->shape, 1),
+    code_line(&w->code, "tile_cross_entropy_grad(%s, %s, %s, %s, %s);", block_of(w, node),
               whole_rows(w, node, 0), one_per_row(w, node, 1), one_per_row(w, node, 2),
               one_per_row(w, node, 3));
 }
@@ -128,6 +119,6 @@ void c_write_anchor(Writer *w, const Node *node) {
     case OP_CROSS_ENTROPY: write_cross_entropy(w, node); break;
     case OP_CROSS_ENTROPY_GRAD: write_cross_entropy_grad(w, node); break;
     case OP_TOP_K: write_top_k(w, node); break;
-    default: assert(!"an anchor needs a call");
+    default: assert(node_slides(node)); c_write_window(w, node);
     }
 }

@@ -35,6 +35,13 @@ static void write_map(Writer *w, const Node *step, const char *name, int first_i
               tile_of(w, step, step), text_string(&inputs));
 }
 
+static void check_divisor(Writer *w, const Node *step) {
+    bool divides = step->attr.elementwise == EW_floordiv || step->attr.elementwise == EW_mod;
+    if (divides && step->dtype == DTYPE_INT && step->inputs[1]->op != OP_CONSTANT)
+        code_line(&w->code, "tile_check_divisor(w, %s, %s, %s);", c_place(w, step), extent(w, step),
+                  tile_of(w, step, step->inputs[1]));
+}
+
 // The position of each element in the row-major order of `step`, in the form of an operand.
 static const char *positions(const Writer *w, const Node *step) {
     View view = view_dense(NULL, &step->shape, ROW_MAJOR);
@@ -75,7 +82,11 @@ void c_write_step(Writer *w, int index) {
     const Node *step = w->kernel->steps.items[index];
     switch (step->op) {
     case OP_ELEMENTWISE:
+        check_divisor(w, step);
+        write_map(w, step, ir_node_name(step), 0);
+        break;
     case OP_CAST: write_map(w, step, ir_node_name(step), 0); break;
+    case OP_NORMALIZE: write_map(w, step, "standardize", 0); break;
     case OP_ASSIGN: write_map(w, step, "copy", 1); break;
     case OP_REDUCE: write_reduce(w, step, w->tiling->places[index].partial); break;
     case OP_ADAMW:

@@ -77,6 +77,8 @@ static void write_declarations(Writer *w) {
     const Kernel *kernel = w->kernel;
     for (int i = 0; i < kernel->accesses.count; i++)
         declare_buffer(w, kernel->accesses.items[i]);
+    if (kernel->anchor && node_slides(kernel->anchor))
+        c_declare_slide(w, kernel->anchor);
     for (int s = 0; s < kernel->steps.count; s++) {
         const Node *step = kernel->steps.items[s];
         if (buffer_of(w->low, step)->storage == STORAGE_NONE)

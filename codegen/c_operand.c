@@ -42,6 +42,18 @@ Operand c_view_operand(const Writer *w, const View *view) {
     return c_operand_from(w, scalar ? FORMAT(w, "&%s", name) : name, view);
 }
 
+const char *c_origin(const Writer *w, const Node *node) {
+    const View *view = &value_of(w->low, node)->view;
+    return c_view_operand(w, &(View){.buffer = view->buffer, .offset = view->offset}).pointer;
+}
+
+const char *c_place(const Writer *w, const Node *node) {
+    if (!node->origin)
+        return "\"\"";
+    Place place = node->origin->place;
+    return c_string(w->arena, FORMAT(w, "%s:%d", place.source->path, place.line));
+}
+
 Operand c_operand(const Writer *w, const Node *node) {
     View view = view_in(w->low, w->kernel, node);
     if (view.buffer->storage != STORAGE_NONE)

@@ -44,8 +44,8 @@ static void write_sequence(Code *code, const CpuPlan *cpu, const Plan *plan, boo
     int end = prepared ? low->prepared_count : low->kernels.count;
     code_open(code, "KERNEL(%s)", prepared ? "prepare" : "step");
     for (int k = first; k < end; k++) {
+        const Kernel *kernel = low->kernels.items[k];
         const Tiling *tiling = &cpu->tilings[k];
-        const Kernel *kernel = tiling->kernel;
         const char *name = c_kernel_name(cpu->arena, kernel);
         bool solo = tiling->solo && cpu->target.threads > 1;
         if (!prepared && (k == first || kernel->phase != low->kernels.items[k - 1]->phase))
@@ -189,10 +189,14 @@ bool codegen_write_step(Text *out, const Plan *plan, const CpuTarget *target, Di
 bool codegen_write_program(Text *out, const Plan *plan, const CpuTarget *target, uint64_t seed,
                            Diag *diag) {
     Paster paster = {.out = out};
+    text_printf(out,
+                "// One step of a neural network, written by stepc. To build and run it:\n//\n"
+                "//     cc -O2 -march=native step.c -lm -pthread%s && ./a.out [STEPS]\n//\n",
+                target->openblas ? " -lopenblas" : "");
     c_paste(&paster, "codegen/templates/heading.h");
     text_printf(out, "#define SEED %" PRIu64 "UL\n", seed);
     if (target->openblas)
-        text_put(out, "#define USE_OPENBLAS // so link with -lopenblas as well\n");
+        text_put(out, "#define USE_OPENBLAS\n");
     text_put(out, "\n");
     if (!write_step(&paster, plan, target, diag))
         return false;

@@ -32,6 +32,8 @@ const char *c_kernel_name(Arena *arena, const Kernel *kernel);
 void c_write_kernel(Text *out, const CpuPlan *cpu, const Kernel *kernel);
 
 void c_write_anchor(Writer *w, const Node *node);
+void c_declare_slide(Writer *w, const Node *node);
+void c_write_window(Writer *w, const Node *node);
 void c_write_step(Writer *w, int index);
 
 const char *c_type(const Node *node);
@@ -45,6 +47,12 @@ Operand c_operand_from(const Writer *w, const char *base, const View *view);
 
 // The same, in the view's own buffer.
 Operand c_view_operand(const Writer *w, const View *view);
+
+// The first element of a node that is in memory.
+const char *c_origin(const Writer *w, const Node *node);
+
+// Where a fault is reported, as a string.
+const char *c_place(const Writer *w, const Node *node);
 
 // The current tile of a step or of its input, wherever it is kept.
 Operand c_operand(const Writer *w, const Node *node);

@@ -30,11 +30,13 @@ static bool can_merge(const ViewList *views, const Shape *domain, int outer, int
     return true;
 }
 
-static Axis axis_of(const Shape *domain, DimSet dims) {
-    Axis axis = {.dims = dims, .inner = -1, .size = dims_size(domain, dims), .block = 1};
-    for (int d = 0; d < domain->rank; d++)
-        if (dims >> d & 1 && domain->dim[d] > 1)
+static Axis axis_of(const Kernel *kernel, DimSet dims) {
+    Axis axis = {.dims = dims, .inner = -1, .size = dims_size(&kernel->domain, dims), .block = 1};
+    for (int i = 0; i < kernel->domain.rank; i++) {
+        int d = kernel->order.dim[i];
+        if (dims >> d & 1 && kernel->domain.dim[d] > 1)
             axis.inner = d;
+    }
     return axis;
 }
 
@@ -48,7 +50,7 @@ static void find_axes(Tiling *tiling, const ViewList *views) {
         int d = kernel->order.dim[i];
         if (domain->dim[d] == 1 || matrix >> d & 1)
             continue;
-        Axis axis = axis_of(domain, 1U << d);
+        Axis axis = axis_of(kernel, 1U << d);
         if (!kernel->anchor && count && can_merge(views, domain, found[count - 1].inner, d)) {
             axis.dims |= found[--count].dims;
             axis.size *= found[count].size;
@@ -56,12 +58,12 @@ static void find_axes(Tiling *tiling, const ViewList *views) {
         found[count++] = axis;
     }
     for (int i = count; !kernel->anchor && i < 2; i++)
-        tiling->axes[tiling->axis_count++] = axis_of(domain, 0);
+        tiling->axes[tiling->axis_count++] = axis_of(kernel, 0);
     for (int i = 0; i < count; i++)
         tiling->axes[tiling->axis_count++] = found[i];
     if (kernel->anchor) {
-        tiling->axes[tiling->axis_count++] = axis_of(domain, kernel->rows);
-        tiling->axes[tiling->axis_count++] = axis_of(domain, kernel->cols);
+        tiling->axes[tiling->axis_count++] = axis_of(kernel, kernel->rows);
+        tiling->axes[tiling->axis_count++] = axis_of(kernel, kernel->cols);
     }
 }
 
@@ -92,13 +94,16 @@ static void block_tiles(const CpuPlan *cpu, Tiling *tiling, const ViewList *view
     for (int i = 0; i < views->count; i++)
         if (axis_stride(cols, &views->items[i]) > 1 && rows->size > 1)
             widest = STRIDED_COLUMNS;
-    bool whole_rows = kernel->anchor ? kernel->anchor->op == OP_TOP_K : kernel->cols != 0;
+    Op op = kernel->steps.items[0]->op;
+    bool whole_rows =
+        kernel->anchor ? op == OP_TOP_K || op == OP_CROSS_ENTROPY_GRAD : kernel->cols != 0;
     if (whole_rows)
         cols->block = cols->size;
     else
         cut(cols, widest, LINE_ELEMENTS, rows->size == 1 && tiling->axis_count == 2 ? ways : 1);
-    // A block of a table's gradient looks through all the ids, so there should be few of them.
-    bool scans = kernel->anchor && kernel->anchor->op == OP_TAKE_GRAD;
+    // These anchors pay for each block: one looks through all the ids, the others plan their taps.
+    bool scans =
+        kernel->anchor && (kernel->anchor->op == OP_TAKE_GRAD || node_slides(kernel->anchor));
     cut(rows, strip_rows(cols->block) * (scans ? 8 : 1), 1, tiling->axis_count == 2 ? ways : 1);
 }
 

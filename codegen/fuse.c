@@ -30,8 +30,8 @@ static bool reduces_rows(const Kernel *kernel, const Node *reduction) {
 
 static bool fits_matrix(const Lowering *low, const Kernel *kernel, const Node *node) {
     View view = view_in(low, kernel, node);
-    return !kernel->anchor || (view_merges(&view, &kernel->domain, kernel->rows) &&
-                               view_merges(&view, &kernel->domain, kernel->cols));
+    return !kernel->anchor || (view_merges(&view, &kernel->domain, kernel->rows, kernel->order) &&
+                               view_merges(&view, &kernel->domain, kernel->cols, kernel->order));
 }
 
 // A step walks the kernel's domain, or has one element for each of its rows.
@@ -46,7 +46,18 @@ static bool fits_domain(const Lowering *low, const Kernel *kernel, const Node *n
     return false;
 }
 
+// The backward pass makes a norm's value again for each use, in the kernel of that use.
+static bool waits_for_reader(const Lowering *low, const Node *node) {
+    const Value *value = value_of(low, node);
+    return node->op == OP_NORMALIZE && node->phase == PHASE_BACKWARD && !node->recomputed &&
+           !value->prepared && !value->kernel && !low->options.no_fuse;
+}
+
+static bool can_join(const Lowering *low, const Kernel *kernel, const Node *node);
+
 static bool can_read(const Lowering *low, const Kernel *kernel, const Node *x) {
+    if (waits_for_reader(low, x))
+        return can_join(low, kernel, x);
     if (value_of(low, x)->kernel == kernel) {
         if (x->op == OP_REDUCE && !reduces_rows(kernel, x))
             return false;
@@ -135,12 +146,12 @@ static void note_read(Lowering *low, Kernel *kernel, const Node *reader, const N
         raise_to(&buffer->last_shifting_reader, kernel->number);
 }
 
-static void place(Lowering *low, Node *node) {
-    Kernel *kernel = find_kernel(low, node);
-    if (!kernel)
-        kernel = new_kernel(low, node);
-    for (int i = 0; i < node->input_count; i++)
+static void add_step(Lowering *low, Kernel *kernel, Node *node) {
+    for (int i = 0; i < node->input_count; i++) {
+        if (waits_for_reader(low, node->inputs[i]))
+            add_step(low, kernel, node->inputs[i]);
         note_read(low, kernel, node, node->inputs[i]);
+    }
     LIST_PUSH(low->graph->arena, &kernel->steps, node);
     value_of(low, node)->kernel = kernel;
 
@@ -156,9 +167,11 @@ static void place_all(Lowering *low, bool prepared) {
     for (int i = 0; i < low->graph->nodes.count; i++) {
         Node *node = low->graph->nodes.items[i];
         OpKind kind = op_def(node->op)->kind;
-        if (kind != KIND_SOURCE && kind != KIND_VIEW && node->op != OP_CONCAT &&
-            value_of(low, node)->prepared == prepared)
-            place(low, node);
+        if (kind == KIND_SOURCE || kind == KIND_VIEW || node->op == OP_CONCAT ||
+            value_of(low, node)->prepared != prepared || waits_for_reader(low, node))
+            continue;
+        Kernel *kernel = find_kernel(low, node);
+        add_step(low, kernel ? kernel : new_kernel(low, node), node);
     }
 }
 

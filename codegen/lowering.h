@@ -85,6 +85,9 @@ static inline View view_in(const Lowering *low, const Kernel *kernel, const Node
 // It is computed or updated element by element, so it can follow in another node's kernel.
 bool node_is_step(const Node *node);
 
+// It is a convolution or a pool, or a gradient of one.
+bool node_slides(const Node *node);
+
 // Gives every node a view, and inserts a copy wherever no view will do.
 void lower_layout(Lowering *low);
 

@@ -49,9 +49,10 @@ int64_t dims_size(const Shape *shape, DimSet dims) {
     return size;
 }
 
-bool view_merges(const View *view, const Shape *shape, DimSet dims) {
+bool view_merges(const View *view, const Shape *shape, DimSet dims, Order order) {
     int64_t expected = -1;
-    for (int d = shape->rank - 1; d >= 0; d--) {
+    for (int i = shape->rank - 1; i >= 0; i--) {
+        int d = order.dim[i];
         if (!(dims >> d & 1) || shape->dim[d] == 1)
             continue;
         if (expected >= 0 && view->stride[d] != expected)
@@ -97,7 +98,7 @@ bool view_reshape(const View *view, const Shape *from, const Shape *to, View *ou
     int count = reshape_groups(from, to, groups);
     *out = (View){.buffer = view->buffer, .offset = view->offset};
     for (int g = 0; g < count; g++) {
-        if (!view_merges(view, from, groups[g].from))
+        if (!view_merges(view, from, groups[g].from, ROW_MAJOR))
             return false;
         int64_t stride = view_merged_stride(view, from, groups[g].from);
         for (int d = to->rank - 1; d >= 0; d--) {

@@ -40,10 +40,10 @@ bool view_reshape(const View *view, const Shape *from, const Shape *to, View *ou
 // The order, nearest to the view's own, in which a copy can be reshaped.
 Order view_order_for_reshape(const View *view, const Shape *from, const Shape *to);
 
-// Whether one stride walks all of `dims` in row-major order.
-bool view_merges(const View *view, const Shape *shape, DimSet dims);
+// Whether one stride walks all of `dims`, nested in that order.
+bool view_merges(const View *view, const Shape *shape, DimSet dims, Order order);
 
-// That stride.
+// That stride, for row-major order.
 int64_t view_merged_stride(const View *view, const Shape *shape, DimSet dims);
 
 int64_t dims_size(const Shape *shape, DimSet dims);

@@ -117,6 +117,7 @@ const Builtin builtins_elementwise[] = {
     {"relu(x: tensor or float)", run_row},
     {"sigmoid(x: tensor or float)", run_row},
     {"silu(x: tensor or float)", run_row},
+    {"_muladd(a: tensor, b: tensor or float, c: tensor or float)", run_row},
     {"_gelu(x: tensor or float)", run_row},
     {"_gelu_tanh(x: tensor or float)", run_row},
     {"where(c: tensor or bool, a: tensor or float, b: tensor or float)", run_row},

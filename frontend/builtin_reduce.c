@@ -66,10 +66,27 @@ static Value run_argmax(Evaluator *ev, const Value *args) {
     return finish(ev, ir_transpose(graph, places, dim, last), 1U << dim, args[2]);
 }
 
+// Gives the normalised tensor, its mean and its variance.
+static Value run_normalize(Evaluator *ev, const Value *args) {
+    Norm norm = {.groups = args[3].integer, .centred = args[4].integer};
+    if (args[1].list->count && !read_dims(ev, args[0].tensor, args[1], &norm.dims))
+        return MISSING;
+    if (!(value_real(args[2]) >= 0))
+        return eval_failure(ev, "`eps` must be 0 or more");
+    Normalized parts = ir_normalize(ev->graph, args[0].tensor, norm, value_real(args[2]));
+    if (!parts.result)
+        return eval_tensor(ev, NULL);
+    Value items[] = {eval_tensor(ev, parts.result), eval_tensor(ev, parts.mean),
+                     eval_tensor(ev, parts.variance)};
+    return value_list(ev->scratch, arena_copy(ev->scratch, items, sizeof items), COUNT_OF(items));
+}
+
 const Builtin builtins_reduce[] = {
     {"sum(x: tensor, dim: int or list or none = none, keepdim: bool = false)", run_sum},
     {"mean(x: tensor, dim: int or list or none = none, keepdim: bool = false)", run_mean},
     {"argmax(x: tensor, dim: int, keepdim: bool = false)", run_argmax},
     {"_largest(x: tensor, dim: int, keepdim: bool = false)", run_largest}, // has no gradient
+    {"_normalize(x: tensor, dims: list, eps: float, groups: int = 0, centred: bool = true)",
+     run_normalize},
     {0},
 };

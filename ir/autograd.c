@@ -34,14 +34,31 @@ bool backward_wants(const Backward *back, const Node *input) {
     return back->slots[input->id].wanted;
 }
 
-// What leaves a recomputed call is kept for the layers after it, so only its own rules look here.
-Node *backward_saved(Backward *back, Node *node) {
-    Node *again = back->slots[node->id].again;
-    return again && node->recompute == back->recompute ? again : node;
+// Appends a copy of `node` to the backward pass.
+static Node *append_copy(Graph *graph, const Node *node) {
+    Node *copy = arena_copy(graph->arena, node, sizeof *node);
+    copy->inputs =
+        arena_copy(graph->arena, node->inputs, (size_t)node->input_count * sizeof(Node *));
+    copy->phase = PHASE_BACKWARD;
+    graph_append(graph, copy);
+    return copy;
 }
 
-Node *backward_named(Node *g, const Node *of) {
-    g->part = op_view_root(of)->op == OP_LEAF ? "grad_weight" : "grad_input";
+// What leaves a recomputed call is kept for the layers after it, so only its own rules look for a
+// second run. Within a norm, the normalised value is cheaper to make again than to store.
+Node *backward_saved(Backward *back, Node *node) {
+    Node *again = back->slots[node->id].again;
+    if (again && node->recompute == back->recompute)
+        node = again;
+    if (node->op != OP_NORMALIZE || node->origin != back->graph->origin)
+        return node;
+    node = append_copy(back->graph, node);
+    node->recomputed = false;
+    return node;
+}
+
+Node *backward_named(Node *g, bool of_weight) {
+    g->part = of_weight ? "grad_weight" : "grad_input";
     return g;
 }
 
@@ -113,13 +130,13 @@ static void recompute_call(Backward *back, const Node *inside, int forward_count
             break;
         if (op_def(node->op)->kind == KIND_SOURCE)
             continue;
-        Node *again = arena_copy(graph->arena, node, sizeof *node);
-        again->inputs = ARENA_NEW(graph->arena, Node *, node->input_count);
-        for (int k = 0; k < node->input_count; k++)
-            again->inputs[k] = backward_saved(back, node->inputs[k]);
-        again->phase = PHASE_BACKWARD;
+        Node *again = append_copy(graph, node);
         again->recomputed = true;
-        graph_append(graph, again);
+        for (int k = 0; k < node->input_count; k++) {
+            const Node *x = node->inputs[k];
+            if (x->recompute == node->recompute && back->slots[x->id].again)
+                again->inputs[k] = back->slots[x->id].again;
+        }
         back->slots[i].again = again;
     }
 }

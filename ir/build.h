@@ -23,9 +23,10 @@ Node *ir_concat(Graph *graph, Node *const *pieces, int count, int dim);
 
 Node *ir_cast(Graph *graph, Node *x, DType dtype);
 
-// Takes as many inputs as the op has, and broadcasts them. Integers turn into floats when they
-// meet a float or the op has no integer form; `where` follows its last two inputs.
-Node *ir_elementwise(Graph *graph, Elementwise op, Node *const *inputs);
+// Takes three inputs, of which the op uses as many as it has, and broadcasts them. Integers turn
+// into floats when they meet a float or the op has no integer form; `where` follows its last two
+// inputs.
+Node *ir_elementwise(Graph *graph, Elementwise op, Node *const inputs[3]);
 #define IR_EW(graph, name, ...) ir_elementwise(graph, EW_##name, (Node *[3]){__VA_ARGS__})
 
 // Finds a row of elementwise.def.
@@ -42,6 +43,19 @@ Node *ir_top_k(Graph *graph, Node *x, int64_t k);
 
 // Python's `a @ b`: vectors are promoted and batches broadcast.
 Node *ir_matmul(Graph *graph, Node *a, Node *b);
+
+typedef struct {
+    Node *result;          // (x - mean) / sqrt(variance + eps)
+    Node *mean, *variance; // biased; they broadcast against x and carry no gradient
+} Normalized;
+
+Normalized ir_normalize(Graph *graph, Node *x, Norm norm, double eps);
+
+// The window's kernel is the weight's. A transposed weight is [in, out / groups, height, width].
+Node *ir_conv(Graph *graph, Node *x, Node *weight, Window window, bool transposed);
+
+// `op` is OP_AVG_POOL or OP_MAX_POOL.
+Node *ir_pool(Graph *graph, Op op, Node *x, Window window);
 
 // Rows of `table`. Row `skipped` gets no gradient; -1 is none. An id out of range fails the step,
 // or the build if the bound of an input already allows one.

@@ -77,7 +77,22 @@ typedef struct {
     Node *next;     // a buffer's value after the step, if the model assigns one
 } Leaf;
 
+// Each pair is height, then width.
+typedef struct {
+    int64_t kernel[2], stride[2], padding[2], dilation[2];
+    int64_t groups;
+} Window;
+
+// What a norm takes its statistics over.
+typedef struct {
+    DimSet dims;
+    int64_t groups; // if not 0, also over each of this many equal runs of dimension 1
+    bool centred;   // else the mean is taken to be 0, as in RMS norm
+} Norm;
+
 typedef union {
+    const Window *window;
+    Norm norm;
     Leaf *leaf;
     double real;
     int64_t integer;

@@ -70,7 +70,7 @@ bool backward_wants(const Backward *back, const Node *input);
 Node *backward_saved(Backward *back, Node *node);
 
 // Names `g` for the profile as the gradient of a weight or of an input, and returns it.
-Node *backward_named(Node *g, const Node *of);
+Node *backward_named(Node *g, bool of_weight);
 
 // Adds `g` to the gradient of `input`, summing it over the dimensions that were broadcast.
 void backward_add(Backward *back, Node *input, Node *g);

@@ -1,4 +1,5 @@
 // The rows of elementwise.def, and casts.
+#include <assert.h>
 #include <string.h>
 
 #include "ir/op.h"
@@ -138,16 +139,18 @@ static void drop_expands(Graph *graph, Node **inputs, int count, const Shape *re
     }
 }
 
-Node *ir_elementwise(Graph *graph, Elementwise op, Node *const *inputs) {
+Node *ir_elementwise(Graph *graph, Elementwise op, Node *const inputs[3]) {
     int count = rows[op].arity;
+    assert(count >= 1 && count <= 3);
     Node *operands[3] = {0};
     Shape result;
-    for (int i = 0; i < count; i++)
-        if (!inputs[i])
+    for (int i = 0; i < count; i++) {
+        operands[i] = inputs[i];
+        if (!operands[i])
             return NULL;
-    if (!broadcast_all(graph, inputs, count, &result))
+    }
+    if (!broadcast_all(graph, operands, count, &result))
         return NULL;
-    memcpy(operands, inputs, (size_t)count * sizeof(Node *));
     drop_expands(graph, operands, count, &result);
 
     DType dtype = common_dtype(op, operands);

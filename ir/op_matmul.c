@@ -36,7 +36,7 @@ static void matmul_gradient(Backward *back, Node *node, Node *g) {
     Node *a = node->inputs[0], *b = node->inputs[1];
     if (backward_wants(back, a)) {
         Node *product = ir_matmul(graph, g, transposed(graph, backward_saved(back, b)));
-        backward_add(back, a, backward_named(product, a));
+        backward_add(back, a, backward_named(product, false));
     }
     if (!backward_wants(back, b))
         return;
@@ -48,7 +48,7 @@ static void matmul_gradient(Backward *back, Node *node, Node *g) {
     // When b is a transposed weight the two transposes cancel, and leave the product to the update.
     bool flipped = b->op == OP_PERMUTE;
     Node *product = ir_matmul(graph, transposed(graph, flipped ? g : x), flipped ? x : g);
-    backward_named(product, b);
+    backward_named(product, op_view_root(b)->op == OP_LEAF);
     backward_add(back, b, flipped ? transposed(graph, product) : product);
 }
 

@@ -55,7 +55,8 @@ typedef struct {
     long update; // how much of that was a fused optimizer update
 } Mark;
 
-// An index that was out of range when the step ran. It is skipped, never followed.
+// An index that was out of range when the step ran. It is skipped, never followed. With a `count`
+// of 0, it was an integer division by zero.
 typedef struct {
     const char *place; // "file:line"; null if there was none
     long index, count;
@@ -69,7 +70,7 @@ typedef struct {
 
 // What the microkernel fetches into the cache while it multiplies: the last wish first.
 typedef struct {
-    Wish wishes[8];
+    Wish wishes[12];
     long count;
     long interval; // outer products between two fetches
 } Prefetch;

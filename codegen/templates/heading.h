@@ -1,7 +1,3 @@
-// One step of a neural network, written by stepc. To build and run it:
-//
-//     cc -O2 -march=native step.c -lm -pthread && ./a.out [STEPS]
-//
 // First come the declarations, then the kernels (look for "The model"), then the runtime.
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE

@@ -86,7 +86,9 @@ int main(int argc, char **argv) {
     }
     const Fault *fault = runner_fault(runner);
     int failed = fault != NULL;
-    if (fault)
+    if (fault && !fault->count)
+        fprintf(stderr, "%s: integer division by zero\n", fault->place);
+    else if (fault)
         fprintf(stderr, "%s: index %ld is outside 0..%ld\n", fault->place, fault->index,
                 fault->count);
     else

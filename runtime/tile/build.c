@@ -34,8 +34,10 @@ static const IsaSymbol symbols[] = {
     SYMBOL(cast) SYMBOL(cast_long) SYMBOL(iota_long)
     SYMBOL(sum) SYMBOL(sum_long) SYMBOL(max) SYMBOL(top_k_long)
     SYMBOL(matmul) SYMBOL(prefetch)
+    SYMBOL(conv) SYMBOL(conv_transpose) SYMBOL(conv_weight_grad)
+    SYMBOL(avg_pool) SYMBOL(avg_pool_grad) SYMBOL(max_pool) SYMBOL(max_pool_tap) SYMBOL(max_pool_grad)
     SYMBOL(take) SYMBOL(take_long) SYMBOL(take_grad)
-    SYMBOL(cross_entropy) SYMBOL(cross_entropy_grad)
+    SYMBOL(cross_entropy) SYMBOL(cross_entropy_grad) SYMBOL(check_divisor)
     SYMBOL(adamw) SYMBOL(sgd)
 };
 // clang-format on

@@ -41,6 +41,21 @@ PRIMITIVE void tile_take_grad(long rows, long cols, OUT(float, y), long first, I
     }
 }
 
+// log softmax(x) = x - shift - rest
+typedef struct {
+    float shift, rest;
+} LogSum;
+
+static LogSum log_sum_exp(const float *x, long stride, long count) {
+    float largest = 0;
+    tile_max(1, count, &largest, 0, 0, x, 0, stride, 1);
+    Vec sum = {0};
+    EACH_VECTOR(j, n, count,
+                sum +=
+                vec_keep(vec_exp_finite(vec_get(x + j * stride, stride, n) - largest), n, 0));
+    return (LogSum){largest, logf(vec_total(sum))};
+}
+
 PRIMITIVE void tile_cross_entropy(Worker *w, const char *place, long rows, long classes,
                                   float *loss, long loss_row, IN(float, logits),
                                   const long *targets, long targets_row) {
@@ -49,35 +64,37 @@ PRIMITIVE void tile_cross_entropy(Worker *w, const char *place, long rows, long 
         *loss = 0;
         if (*targets == NO_TARGET || !in_range(w, place, *targets, classes))
             continue;
-        float largest = 0;
-        tile_max(1, classes, &largest, 0, 0, logits, 0, logits_col, 1);
-        Vec sum = {0};
-        EACH_VECTOR(j, n, classes, {
-            Vec x = vec_get(logits + j * logits_col, logits_col, n);
-            sum += vec_keep(vec_exp_finite(x - largest), n, 0);
-        });
-        *loss = (largest - logits[*targets * logits_col]) + logf(vec_total(sum));
+        LogSum sum = log_sum_exp(logits, logits_col, classes);
+        *loss = (sum.shift - logits[*targets * logits_col]) + sum.rest;
     }
 }
 
-// The loss already holds the softmax's denominator: softmax(x) = exp(x - x[target] - loss).
-PRIMITIVE void tile_cross_entropy_grad(long rows, long cols, OUT(float, y), long first,
-                                       long classes, IN(float, logits), const long *targets,
-                                       long targets_row, const float *loss, long loss_row,
-                                       const float *g, long g_row) {
+// The loss already holds the softmax's denominator, unless it is so large that rounding lost it.
+PRIMITIVE void tile_cross_entropy_grad(long rows, long classes, OUT(float, y), IN(float, logits),
+                                       const long *targets, long targets_row, const float *loss,
+                                       long loss_row, const float *g, long g_row) {
     const float zero = 0;
     for (long i = 0; i < rows; i++, y += y_row, logits += logits_row) {
         long target = targets[i * targets_row];
         if (target < 0 || target >= classes) {
-            tile_copy(1, cols, y, 0, y_col, &zero, 0, 0);
+            tile_copy(1, classes, y, 0, y_col, &zero, 0, 0);
             continue;
         }
-        float chosen = logits[target * logits_col], own = loss[i * loss_row], scale = g[i * g_row];
-        EACH_VECTOR(j, n, cols, {
-            Vec x = vec_get(logits + (first + j) * logits_col, logits_col, n);
-            vec_put(y + j * y_col, y_col, scale * vec_exp_finite((x - chosen) - own), n);
+        LogSum sum = {logits[target * logits_col], loss[i * loss_row]};
+        if (!(sum.rest < 16))
+            sum = log_sum_exp(logits, logits_col, classes);
+        float scale = g[i * g_row];
+        EACH_VECTOR(j, n, classes, {
+            Vec x = vec_get(logits + j * logits_col, logits_col, n);
+            vec_put(y + j * y_col, y_col, scale * vec_exp_finite((x - sum.shift) - sum.rest), n);
         });
-        if (target >= first && target < first + cols)
-            y[(target - first) * y_col] -= scale;
+        y[target * y_col] -= scale;
     }
+}
+
+PRIMITIVE void tile_check_divisor(Worker *w, const char *place, long rows, long cols, IN(long, x)) {
+    for (long i = 0; i < rows; i++)
+        for (long j = 0; j < cols; j++)
+            if (!x[i * x_row + j * x_col])
+                in_range(w, place, 0, 0);
 }

@@ -57,6 +57,32 @@ PRIMITIVE void tile_prefetch(Worker *w, long rows, long cols, const float *x, lo
 // tile_matmul by way of Worker.blas.
 TileMatmul blas_matmul;
 
+// A window that slides over images x and gives images y, as in ir/ops.def. Channels are adjacent
+// in memory. Pairs are height and width; an image's strides are those of batch, row and column.
+typedef struct {
+    long batch, kernel[2], stride[2], padding[2], dilation[2];
+    long x_channels, x_size[2], x_stride[3]; // the channels of one group
+    long y_channels, y_size[2], y_stride[3];
+    long w_stride[4]; // y's channel, x's channel, row, column
+} Slide;
+
+// Part of a result that is seen as a matrix: pixels by channels, or for a weight, its taps and
+// x's channels by y's channels. Inputs are given whole.
+#define BLOCK long first_row, long rows, long first_col, long cols, float *out, long out_row
+
+PRIMITIVE void tile_conv(Worker *w, const Slide *s, BLOCK, const float *x, const float *weight);
+PRIMITIVE void tile_conv_transpose(Worker *w, const Slide *s, BLOCK, const float *y,
+                                   const float *weight);
+PRIMITIVE void tile_conv_weight_grad(Worker *w, const Slide *s, BLOCK, const float *x,
+                                     const float *y);
+PRIMITIVE void tile_avg_pool(const Slide *s, BLOCK, const float *x);
+PRIMITIVE void tile_avg_pool_grad(const Slide *s, BLOCK, const float *y);
+PRIMITIVE void tile_max_pool(const Slide *s, BLOCK, const float *x);
+PRIMITIVE void tile_max_pool_tap(const Slide *s, BLOCK, const float *x);
+
+// `taps` lies as y does.
+PRIMITIVE void tile_max_pool_grad(const Slide *s, BLOCK, const float *y, const float *taps);
+
 // y[i, :] = table[ids[i], :]. An id outside 0..count is a Fault at `place`.
 PRIMITIVE void tile_take(Worker *w, const char *place, long rows, long cols, OUT(float, y),
                          IN(float, table), long count, const long *ids, long ids_row);
@@ -72,11 +98,13 @@ PRIMITIVE void tile_cross_entropy(Worker *w, const char *place, long rows, long 
                                   float *loss, long loss_row, IN(float, logits),
                                   const long *targets, long targets_row);
 
-// y = g[i] * (softmax(logits[i, :]) - one_hot(targets[i])), for the classes from `first` on
-PRIMITIVE void tile_cross_entropy_grad(long rows, long cols, OUT(float, y), long first,
-                                       long classes, IN(float, logits), const long *targets,
-                                       long targets_row, const float *loss, long loss_row,
-                                       const float *g, long g_row);
+// y[i, :] = g[i] * (softmax(logits[i, :]) - one_hot(targets[i]))
+PRIMITIVE void tile_cross_entropy_grad(long rows, long classes, OUT(float, y), IN(float, logits),
+                                       const long *targets, long targets_row, const float *loss,
+                                       long loss_row, const float *g, long g_row);
+
+// A zero is a Fault at `place`.
+PRIMITIVE void tile_check_divisor(Worker *w, const char *place, long rows, long cols, IN(long, x));
 
 typedef struct {
     double lr, weight_decay, beta1, beta2, eps, momentum;
