@@ -2,67 +2,215 @@
 
 #include <assert.h>
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "ir/map.h"
 
+enum { NO_ROW = -1 };
+
 typedef struct {
     Arena *arena;
+    const Plan *plan;
+    GroupBy by;
+    ModuleTree modules; // if grouped by them, they are the first rows
     Breakdown rows;
-    Map index_of; // a row's name, to an int
+    Map row_of_key, row_of_layer; // to an int
+    Map words;                    // those that rows have listed already
+    Charge *charges;              // the rows of each kernel
 } Grouping;
 
-// Counts one call, and returns the index of its row.
-static int add_call(Grouping *grouping, const char *name) {
-    int *index = map_get(&grouping->index_of, name);
-    if (!index) {
-        index = arena_copy(grouping->arena, &grouping->rows.count, sizeof *index);
-        map_put(&grouping->index_of, name, index);
-        LIST_PUSH(grouping->arena, &grouping->rows, (BreakdownRow){.name = name, .seconds = NAN});
+const char *breakdown_source(Arena *arena, const Range *range) {
+    Place place = range->origin ? range->origin->place : (Place){0};
+    return place.source ? arena_printf(arena, "%s:%d", place.source->path, place.line) : "";
+}
+
+static int find_row(const Map *map, const char *key) {
+    const int *row = map_get(map, key);
+    return row ? *row : NO_ROW;
+}
+
+static void remember_row(Map *map, const char *key, int row) {
+    map_put(map, key, arena_copy(map->arena, &row, sizeof row));
+}
+
+static BreakdownRow *row_at(const Grouping *grouping, int row) {
+    assert(row >= 0 && row < grouping->rows.count);
+    return &grouping->rows.items[row];
+}
+
+// Makes the row if `key` is new.
+static int keyed_row(Grouping *grouping, const char *key, const char *name) {
+    if (find_row(&grouping->row_of_key, key) == NO_ROW) {
+        remember_row(&grouping->row_of_key, key, grouping->rows.count);
+        LIST_PUSH(grouping->arena, &grouping->rows, (BreakdownRow){.name = name});
     }
-    assert(grouping->rows.items);
-    grouping->rows.items[*index].calls++;
-    return *index;
+    return find_row(&grouping->row_of_key, key);
 }
 
-static Charge add_kernel(Grouping *grouping, const Range *range, const char *optimizer) {
-    int own = add_call(grouping, range->name);
-    BreakdownRow *row = &grouping->rows.items[own];
-    row->flops += range->recomputed ? 0 : range->cost.flops;
-    row->hardware_flops += range->cost.flops;
-    row->bytes += range->cost.bytes;
-    bool apart = range->updates && strcmp(range->name, optimizer) != 0;
-    return (Charge){own, apart ? add_call(grouping, optimizer) : own};
+static bool groups_by_place(const Grouping *grouping) {
+    return grouping->by == GROUP_BY_MODULE || grouping->by == GROUP_BY_LINE;
 }
 
-static int heaviest_first(const void *left, const void *right) {
-    const BreakdownRow *a = left, *b = right;
-    if (!isnan(a->seconds) && a->seconds != b->seconds)
-        return a->seconds > b->seconds ? -1 : 1;
-    if (a->flops != b->flops)
-        return a->flops > b->flops ? -1 : 1;
-    if (a->bytes != b->bytes)
-        return a->bytes > b->bytes ? -1 : 1;
-    return strcmp(a->name, b->name);
+// Among places, brackets show that it is not one.
+static int optimizer_row(Grouping *grouping) {
+    const char *name = grouping->plan->graph->optimizer.kind == OPTIMIZER_SGD ? "sgd" : "adamw";
+    if (groups_by_place(grouping))
+        name = arena_printf(grouping->arena, "(%s)", name);
+    return keyed_row(grouping, name, name);
 }
 
-Breakdown breakdown_by_op(Arena *arena, const Plan *plan, const Profile *profile) {
-    const char *optimizer = plan->graph->optimizer.kind == OPTIMIZER_SGD ? "sgd" : "adamw";
-    Grouping grouping = {.arena = arena, .index_of.arena = arena};
-    Charge *charges = ARENA_NEW(arena, Charge, plan->ranges.count);
+static int own_row(Grouping *grouping, int kernel) {
+    const Range *range = &grouping->plan->ranges.items[kernel];
+    if (range->phase == PHASE_OPTIMIZER && groups_by_place(grouping))
+        return optimizer_row(grouping);
+    if (grouping->by == GROUP_BY_MODULE)
+        return grouping->modules.of_kernel[kernel];
+    if (grouping->by == GROUP_BY_LINE) {
+        const char *source = breakdown_source(grouping->arena, range);
+        return keyed_row(grouping, source, *source ? source : "(no line)");
+    }
+    const char *key = range->name;
+    if (grouping->by == GROUP_BY_SHAPE)
+        key = arena_printf(grouping->arena, "%s %s", range->name, range->shapes);
+    return keyed_row(grouping, key, range->name);
+}
+
+// What a kernel has in common with the forward kernel of its layer.
+static const char *layer_key(const Grouping *grouping, const Range *range) {
+    if (grouping->by == GROUP_BY_LINE)
+        return breakdown_source(grouping->arena, range);
+    if (grouping->by == GROUP_BY_OP && range->origin)
+        return range->origin->layer;
+    return arena_printf(grouping->arena, "%p", (const void *)range->origin);
+}
+
+// The row of the layer that caused a kernel. A layer that is fused into another has none.
+static int layer_row(const Grouping *grouping, int kernel) {
+    if (grouping->by == GROUP_BY_MODULE)
+        return grouping->modules.of_kernel[kernel];
+    const Range *range = &grouping->plan->ranges.items[kernel];
+    return find_row(&grouping->row_of_layer, layer_key(grouping, range));
+}
+
+static void list_once(Grouping *grouping, int row, Words *words, const char *word) {
+    const char *key = arena_printf(grouping->arena, "%d %s", row, word);
+    if (*word && !map_get(&grouping->words, key)) {
+        map_put(&grouping->words, key, grouping);
+        LIST_PUSH(grouping->arena, words, word);
+    }
+}
+
+// A place is described by its forward kernels: the shapes of its gradients would only be noise.
+static void describe_row(Grouping *grouping, int index, const Range *range) {
+    BreakdownRow *row = row_at(grouping, index);
+    if (groups_by_place(grouping) && range->phase == PHASE_OPTIMIZER)
+        return;
+    list_once(grouping, index, &row->layers, range->origin ? range->origin->layer : "");
+    list_once(grouping, index, &row->sources, breakdown_source(grouping->arena, range));
+    if (!groups_by_place(grouping) || range->phase == PHASE_FORWARD)
+        list_once(grouping, index, &row->shapes, range->shapes);
+}
+
+static void tally_add(Tally *sum, Tally part) {
+    sum->calls += part.calls;
+    sum->flops += part.flops;
+    sum->hardware_flops += part.hardware_flops;
+    sum->bytes += part.bytes;
+    sum->seconds += part.seconds;
+}
+
+static Tally kernel_tally(const Range *range, double seconds) {
+    Count flops = range->cost.flops;
+    return (Tally){1, range->recomputed ? 0 : flops, flops, range->cost.bytes, seconds};
+}
+
+// An update that is fused into another kernel counts as a call of the optimizer.
+static Charge add_kernel(Grouping *grouping, int kernel) {
+    const Range *range = &grouping->plan->ranges.items[kernel];
+    int own = own_row(grouping, kernel);
+    tally_add(&row_at(grouping, own)->self, kernel_tally(range, 0));
+    describe_row(grouping, own, range);
+    if (range->phase == PHASE_FORWARD && layer_row(grouping, kernel) == NO_ROW)
+        remember_row(&grouping->row_of_layer, layer_key(grouping, range), own);
+    if (!range->updates || range->phase == PHASE_OPTIMIZER)
+        return (Charge){own, own};
+    int update = optimizer_row(grouping);
+    row_at(grouping, update)->self.calls++;
+    return (Charge){own, update};
+}
+
+static double *medians(Arena *arena, const Profile *profile, const Charge *charges, int count) {
+    if (profile)
+        return profile_medians(profile, charges, count);
+    double *unknown = ARENA_NEW(arena, double, count);
+    for (int i = 0; i < count; i++)
+        unknown[i] = NAN;
+    return unknown;
+}
+
+static void add_self_times(Grouping *grouping, const Profile *profile) {
+    int count = grouping->rows.count;
+    const double *seconds = medians(grouping->arena, profile, grouping->charges, count);
+    for (int i = 0; i < count; i++) {
+        BreakdownRow *row = row_at(grouping, i);
+        row->self.seconds = seconds[i];
+        row->total = row->self;
+    }
+}
+
+// Adds a kernel to the total of its layer, and a fused update to the kernel's total as well.
+static void charge_causes(Grouping *grouping, int kernel, double own_time, double update_time) {
+    const Range *range = &grouping->plan->ranges.items[kernel];
+    Charge charge = grouping->charges[kernel];
+    Tally update = {.calls = charge.update != charge.own, .seconds = update_time};
+    if (charge.update != charge.own)
+        tally_add(&row_at(grouping, charge.own)->total, update);
+    int layer = layer_row(grouping, kernel);
+    if (range->phase != PHASE_FORWARD && layer != NO_ROW && layer != charge.own) {
+        tally_add(&row_at(grouping, layer)->total, kernel_tally(range, own_time));
+        tally_add(&row_at(grouping, layer)->total, update);
+    }
+}
+
+static void add_totals(Grouping *grouping, const Profile *profile) {
+    int count = grouping->plan->ranges.count;
+    Charge *apart = ARENA_NEW(grouping->arena, Charge, count);
+    for (int i = 0; i < count; i++)
+        apart[i] = (Charge){i, count + i};
+    const double *seconds = medians(grouping->arena, profile, apart, 2 * count);
+    for (int i = 0; i < count; i++)
+        charge_causes(grouping, i, seconds[i], seconds[count + i]);
+
+    // Backwards, so that a module is complete before it is added to its parent.
+    for (int i = grouping->modules.nodes.count - 1; i > 0; i--) {
+        const BreakdownRow *row = row_at(grouping, i);
+        tally_add(&row_at(grouping, row->module->parent)->total, row->total);
+    }
+}
+
+static void add_module_rows(Grouping *grouping, bool fold) {
+    grouping->modules = modules_of_plan(grouping->arena, grouping->plan, fold);
+    for (int i = 0; i < grouping->modules.nodes.count; i++) {
+        const ModuleNode *module = &grouping->modules.nodes.items[i];
+        LIST_PUSH(grouping->arena, &grouping->rows,
+                  (BreakdownRow){.name = module->name, .module = module});
+    }
+}
+
+Breakdown breakdown_create(Arena *arena, const Plan *plan, const Profile *profile, GroupBy by) {
+    Grouping grouping = {.arena = arena,
+                         .plan = plan,
+                         .by = by,
+                         .row_of_key.arena = arena,
+                         .row_of_layer.arena = arena,
+                         .words.arena = arena,
+                         .charges = ARENA_NEW(arena, Charge, plan->ranges.count)};
+    if (by == GROUP_BY_MODULE)
+        add_module_rows(&grouping, !profile);
     for (int i = 0; i < plan->ranges.count; i++)
-        charges[i] = add_kernel(&grouping, &plan->ranges.items[i], optimizer);
-
-    Breakdown rows = grouping.rows;
-    if (profile) {
-        const double *seconds = profile_medians(profile, charges, rows.count);
-        for (int i = 0; i < rows.count; i++)
-            rows.items[i].seconds = seconds[i];
-    }
-    if (rows.count > 0)
-        qsort(rows.items, (size_t)rows.count, sizeof *rows.items, heaviest_first);
-    return rows;
+        grouping.charges[i] = add_kernel(&grouping, i);
+    add_self_times(&grouping, profile);
+    add_totals(&grouping, profile);
+    return grouping.rows;
 }
 
 const double *breakdown_phase_seconds(const Plan *plan, const Profile *profile) {

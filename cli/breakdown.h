@@ -1,24 +1,42 @@
-// A step's kernels, grouped by name into the rows of a report.
+// A step's kernels, grouped into the rows of a report. Every kernel is in the `self` of exactly one
+// row, so those add up to the step in any grouping. The optimizer always has rows of its own.
 #ifndef STEPC_BREAKDOWN_H
 #define STEPC_BREAKDOWN_H
 
-#include "codegen/codegen.h"
+#include "cli/modules.h"
 #include "runtime/profile.h"
 
+typedef enum { GROUP_BY_OP, GROUP_BY_SHAPE, GROUP_BY_MODULE, GROUP_BY_LINE } GroupBy;
+
 typedef struct {
-    const char *name;
     long calls;
-    Count flops;          // the model's: over all rows they add up to the step's
+    Count flops;          // the model's
     Count hardware_flops; // with recomputation
     Count bytes;
     double seconds; // in one step; NaN without a profile
+} Tally;
+
+typedef LIST(const char *) Words;
+
+typedef struct {
+    const char *name;
+    const ModuleNode *module; // NULL unless the row is one
+    Tally self;
+    Tally total; // with all that it causes or holds: gradients, updates, inner modules
+    Words layers, shapes, sources; // of its kernels, each once
 } BreakdownRow;
 
 typedef LIST(BreakdownRow) Breakdown;
 
-// An update that is fused into another kernel counts as a call of the optimizer, which gets its
-// time. The rows are sorted by time if there is a profile, and by FLOPs if it is NULL.
-Breakdown breakdown_by_op(Arena *arena, const Plan *plan, const Profile *profile);
+// The rows come in the model's order. Without a profile, repeated modules are folded; with one they
+// stay apart, since their times differ.
+Breakdown breakdown_create(Arena *arena, const Plan *plan, const Profile *profile, GroupBy by);
+
+// Greatest first. `key` is a word of --sort-by. Where there are no times, FLOPs stand in for them.
+void breakdown_sort(Breakdown *rows, const char *key);
+
+// "net.model:12", or "" for a kernel that no line caused.
+const char *breakdown_source(Arena *arena, const Range *range);
 
 // The median seconds of each Phase, and of all kernels together.
 const double *breakdown_phase_seconds(const Plan *plan, const Profile *profile);

@@ -32,7 +32,7 @@ static int perform(Arena *arena, const Command *command, const Options *options,
         return STATUS_FAILED;
     Job job = job_start(arena, options, diag);
     cJSON *report = command->perform(&job);
-    progress_clear(&job.progress);
+    job_finish(&job);
     bool done = report && publish(command, &job, report);
     cJSON_Delete(report);
     return done ? STATUS_DONE : STATUS_FAILED;

@@ -6,10 +6,9 @@ cJSON *command_count(Job *job) {
     Compilation compilation;
     if (!compile_plan(job, &compilation))
         return NULL;
-    Breakdown breakdown = breakdown_by_op(job->arena, &compilation.plan, NULL);
     cJSON *report = report_create(&compilation.model);
     report_counts(job, report, &compilation);
-    report_breakdown(job, report, &breakdown);
+    report_breakdown(job, report, &compilation.plan, NULL);
     report_peak(report, report_given_peak(job));
     report_warnings(job, report);
     return report;

@@ -29,6 +29,7 @@ static bool compile(Job *job, Engine *engine) {
     long start = clock_nanoseconds();
     const Plan *plan = &engine->compilation.plan;
     Text source = {.arena = job->arena};
+    progress_update(job->progress, "compiling", 0, 0);
     if (!compile_plan(job, &engine->compilation) ||
         !check_memory(job, compile_total_memory(plan)) ||
         !codegen_write_step(&source, plan, &engine->target, job->diag))
@@ -65,6 +66,7 @@ Engine *engine_create(Job *job) {
         engine_destroy(engine);
         return NULL;
     }
+    progress_update(job->progress, "preparing", 0, 0);
     runner_prepare(engine->runner);
     return engine;
 }
@@ -80,6 +82,8 @@ void engine_destroy(Engine *engine) {
 
 bool engine_check(Job *job, const Engine *engine) {
     const Fault *fault = runner_fault(engine->runner);
+    if (fault && !fault->count)
+        return diag_error(job->diag, "%s: integer division by zero", fault->place);
     return !fault || diag_error(job->diag, "%s: index %ld is out of range: it must be 0 to %ld",
                                 fault->place, fault->index, fault->count - 1);
 }

@@ -45,7 +45,7 @@ static void keep_losses(Execution *execution) {
 static bool run_steps(Execution *execution) {
     Job *job = execution->job;
     for (long step = 0; step < job->options->steps; step++) {
-        progress_update(&job->progress, "step", step, job->options->steps);
+        progress_update(job->progress, "step", step, job->options->steps);
         runner_step(execution->engine->runner);
         if (!engine_check(job, execution->engine))
             return false;

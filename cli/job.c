@@ -7,13 +7,17 @@ Job job_start(Arena *arena, const Options *options, Diag *diag) {
                  .options = options,
                  .diag = diag,
                  .machine = machine_probe(arena),
-                 .progress = progress_start()};
+                 .progress = progress_create(arena)};
+}
+
+void job_finish(Job *job) {
+    progress_destroy(job->progress);
 }
 
 PRINTF_LIKE(3, 0)
 static const char *remark(Job *job, const char *kind, const char *format, va_list args) {
     const char *message = arena_vprintf(job->arena, format, args);
-    progress_clear(&job->progress);
+    progress_clear(job->progress);
     fprintf(stderr, "stepc: %s: %s\n", kind, message);
     return message;
 }

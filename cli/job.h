@@ -12,11 +12,12 @@ typedef struct {
     const Options *options;
     Diag *diag;
     Machine machine;
-    Progress progress;
+    Progress *progress;
     LIST(const char *) warnings;
 } Job;
 
 Job job_start(Arena *arena, const Options *options, Diag *diag);
+void job_finish(Job *job);
 
 // Both print a line on standard error at once. A warning also goes into the report.
 void job_note(Job *job, const char *format, ...) PRINTF_LIKE(2, 3);

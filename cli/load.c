@@ -109,7 +109,7 @@ static bool read_supply(Supply *supply) {
     supply->file = safetensors_create(supply->path, supply->job->diag);
     bool read = supply->file && check_fit(supply);
     for (int i = 0; read && i < supply->wanted.count; i++) {
-        progress_update(&supply->job->progress, "reading tensor", i, supply->wanted.count);
+        progress_update(supply->job->progress, "reading tensor", i, supply->wanted.count);
         read = copy_tensor(supply, supply->wanted.items[i]);
     }
     if (read)
@@ -123,7 +123,7 @@ bool load_tensors(Job *job, const StepProgram *program, Runner *runner) {
     Supply inputs = {.job = job, .runner = runner, .path = job->options->inputs};
     for (int i = 0; i < program->tensor_count; i++) {
         const StepTensor *tensor = &program->tensors[i];
-        progress_update(&job->progress, "initialising tensor", i, program->tensor_count);
+        progress_update(job->progress, "initialising tensor", i, program->tensor_count);
         if (weights.path && (tensor->role == ROLE_PARAMETER || tensor->role == ROLE_BUFFER))
             LIST_PUSH(job->arena, &weights.wanted, tensor);
         else if (inputs.path && tensor->role == ROLE_INPUT)

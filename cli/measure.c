@@ -36,7 +36,7 @@ static void profile_steps(Job *job, const Engine *engine, Profile *profile) {
                          .kernel_count = engine->program->kernel_count};
     Mark *marks = profile_new_marks(profile);
     for (long step = 0; step < options->steps; step++) {
-        progress_update(&job->progress, "profiling step", step, options->steps);
+        progress_update(job->progress, "profiling step", step, options->steps);
         ScheduleAction action = schedule_action(&options->schedule, step);
         if (action == SCHEDULE_WAIT)
             runner_step(engine->runner);
@@ -95,7 +95,7 @@ static void take_turns(Job *job, Team *team, Ceiling *matrices, Measurement *mea
     double *openblas = ARENA_NEW(job->arena, double, rounds);
     double *fma = ARENA_NEW(job->arena, double, rounds);
     for (int round = 0; round < rounds; round++) {
-        progress_update(&job->progress, "timing round", round, rounds);
+        progress_update(job->progress, "timing round", round, rounds);
         timer_sample(&measurement->timer, seconds / rounds);
         native[round] = sample_ceiling(&bench, YARDSTICK_NATIVE);
         if (ceilings->blas.sgemm)
@@ -118,6 +118,7 @@ static bool time_against_ceilings(Job *job, const Engine *engine, Measurement *m
 
     Timer *timer = &measurement->timer;
     Workload step = {call_step, read_clock, engine->runner};
+    progress_update(job->progress, "warming up", 0, 0);
     *timer = timer_start(job->arena, step, job->options->min_run_time);
     take_turns(job, team, matrices, measurement);
     measurement->step = stats_spread(job->arena, timer->samples.items, timer->samples.count);

@@ -54,6 +54,21 @@ static const Option profile[] = {
      .help = "Write DIR/profile_step_trace.json, for Perfetto"},
 };
 
+static const Option table[] = {
+    {"--group-by", "op|shape|module|line", INTO(CHOICE, group_by), FOR_RUN,
+     .help = "What a row stands for", .preset = "op"},
+    {"--sort-by", "self|total|flops|calls", INTO(CHOICE, sort_by), FOR_RUN,
+     .help = "The column to sort by", .preset = "self"},
+    {"--row-limit", "N", INTO(LIMIT, row_limit), FOR_RUN,
+     .help = "The most rows to print, or -1 for all", .preset = "10"},
+    {"--group-by", "op|shape|module|line", INTO(CHOICE, group_by), FOR_COUNT,
+     .help = "What a row stands for", .preset = "module"},
+    {"--sort-by", "self|total|flops|calls", INTO(CHOICE, sort_by), FOR_COUNT,
+     .help = "Print a sorted list in place of the tree"},
+    {"--row-limit", "N", INTO(LIMIT, row_limit), FOR_COUNT,
+     .help = "The most rows to print, or -1 for all", .preset = "40"},
+};
+
 static const Option tensors[] = {
     {"--weights", "FILE", INTO(PATH, weights), FOR_RUN | FOR_EXEC,
      .help = "Read the parameters and buffers from a safetensors file"},
@@ -79,6 +94,7 @@ const OptionGroup option_groups[] = {
     {"Code", code, COUNT_OF(code)},
     {"Timing", timing, COUNT_OF(timing)},
     {"Profile", profile, COUNT_OF(profile)},
+    {"Table", table, COUNT_OF(table)},
     {"Tensors", tensors, COUNT_OF(tensors)},
     {"Output", output, COUNT_OF(output)},
 };

@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -60,6 +61,15 @@ static bool read_count(const Given *given, long *field) {
     return true;
 }
 
+static bool read_limit(const Given *given, long *field) {
+    uint64_t number = 0;
+    bool unlimited = strcmp(given->text, "-1") == 0;
+    if (!unlimited && (!read_digits(given->text, &number) || number > LONG_MAX))
+        return refuse(given, "a whole number, or -1 for all");
+    *field = unlimited ? -1 : (long)number;
+    return true;
+}
+
 static bool read_seed(const Given *given, uint64_t *field) {
     return read_digits(given->text, field) || refuse(given, "a whole number from 0 to 2^64 - 1");
 }
@@ -99,6 +109,7 @@ bool option_set(Arena *arena, const Option *option, const char *value, Options *
     case OPTION_PASS: return read_choice(&given, field);
     case OPTION_PATH: return read_path(&given, field);
     case OPTION_COUNT: return read_count(&given, field);
+    case OPTION_LIMIT: return read_limit(&given, field);
     case OPTION_SEED: return read_seed(&given, field);
     case OPTION_POSITIVE: return read_positive(&given, field);
     case OPTION_DEFINE: return add_define(&given, field);

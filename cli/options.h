@@ -28,6 +28,9 @@ typedef struct {
     Schedule schedule;
     const char *trace_dir;
 
+    const char *group_by, *sort_by;
+    long row_limit;
+
     const char *weights, *inputs, *save;
 
     const char *output, *ir;
@@ -44,6 +47,7 @@ typedef enum {
     OPTION_PASS,     // const char *: the name of a compiler pass
     OPTION_PATH,     // const char *
     OPTION_COUNT,    // long, from 1 to Option.most
+    OPTION_LIMIT,    // long, from 0, or -1 for no limit
     OPTION_SEED,     // uint64_t
     OPTION_POSITIVE, // double, up to Option.most
     OPTION_DEFINE,   // DefineList: NAME=VALUE

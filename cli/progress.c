@@ -1,35 +1,104 @@
 #include "cli/progress.h"
 
+#include <pthread.h>
+#include <stdbool.h>
 #include <stdio.h>
+#include <time.h>
 #include <unistd.h>
 
-#include "runtime/step.h"
-
-#define SECOND 1000000000L
 #define ERASE_LINE "\r\033[K"
 
-static const long quiet_start = 2 * SECOND;
-static const long terminal_interval = SECOND / 10;
-static const long log_interval = 10 * SECOND;
+// In seconds. The thread sleeps in between, so it takes next to nothing from a timed step.
+enum { QUIET_START = 2, TICK = 1, LOG_INTERVAL = 10 };
 
-Progress progress_start(void) {
-    long now = clock_nanoseconds();
-    return (Progress){.start = now, .due = now + quiet_start, .terminal = isatty(STDERR_FILENO)};
+struct Progress {
+    pthread_t thread;
+    bool has_thread; // without one, the work just goes on in silence
+    bool terminal;
+    struct timespec start;
+
+    pthread_mutex_t lock; // over all that follows
+    pthread_cond_t finish;
+    bool finished;
+    bool showing;         // a line without an end is on the terminal
+    const char *activity; // NULL while there is nothing to say
+    long index, count;
+};
+
+static void show(Progress *progress, long seconds) {
+    char part[64] = "";
+    if (progress->count > 0)
+        snprintf(part, sizeof part, " %ld of %ld", progress->index + 1, progress->count);
+    bool terminal = progress->terminal;
+    fprintf(stderr, "%sstepc: %s%s (%ld s so far)%s", terminal ? ERASE_LINE : "",
+            progress->activity, part, seconds, terminal ? "" : "\n");
+    progress->showing = terminal;
+}
+
+// Until `seconds` after the start. False if the work finished first.
+static bool sleep_until(Progress *progress, long seconds) {
+    struct timespec due = {progress->start.tv_sec + seconds, progress->start.tv_nsec};
+    int late = 0;
+    while (!progress->finished && !late)
+        late = pthread_cond_timedwait(&progress->finish, &progress->lock, &due);
+    return !progress->finished;
+}
+
+static void *keep_showing(void *context) {
+    Progress *progress = context;
+    pthread_mutex_lock(&progress->lock);
+    for (long seconds = QUIET_START; sleep_until(progress, seconds);) {
+        if (progress->activity)
+            show(progress, seconds);
+        seconds += progress->activity && !progress->terminal ? LOG_INTERVAL : TICK;
+    }
+    pthread_mutex_unlock(&progress->lock);
+    return NULL;
+}
+
+static void init_monotonic(pthread_cond_t *condition) {
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(condition, &attributes);
+    pthread_condattr_destroy(&attributes);
+}
+
+Progress *progress_create(Arena *arena) {
+    Progress *progress = ARENA_NEW(arena, Progress, 1);
+    progress->terminal = isatty(STDERR_FILENO);
+    clock_gettime(CLOCK_MONOTONIC, &progress->start);
+    pthread_mutex_init(&progress->lock, NULL);
+    init_monotonic(&progress->finish);
+    progress->has_thread = pthread_create(&progress->thread, NULL, keep_showing, progress) == 0;
+    return progress;
+}
+
+void progress_destroy(Progress *progress) {
+    progress_clear(progress);
+    pthread_mutex_lock(&progress->lock);
+    progress->finished = true;
+    pthread_cond_signal(&progress->finish);
+    pthread_mutex_unlock(&progress->lock);
+    if (progress->has_thread)
+        pthread_join(progress->thread, NULL);
+    pthread_cond_destroy(&progress->finish);
+    pthread_mutex_destroy(&progress->lock);
 }
 
 void progress_update(Progress *progress, const char *activity, long index, long count) {
-    long now = clock_nanoseconds();
-    if (now < progress->due)
-        return;
-    bool terminal = progress->terminal;
-    fprintf(stderr, "%sstepc: %s %ld of %ld (%ld s so far)%s", terminal ? ERASE_LINE : "", activity,
-            index + 1, count, (now - progress->start) / SECOND, terminal ? "" : "\n");
-    progress->showing = terminal;
-    progress->due = now + (terminal ? terminal_interval : log_interval);
+    pthread_mutex_lock(&progress->lock);
+    progress->activity = activity;
+    progress->index = index;
+    progress->count = count;
+    pthread_mutex_unlock(&progress->lock);
 }
 
 void progress_clear(Progress *progress) {
+    pthread_mutex_lock(&progress->lock);
     if (progress->showing)
         fputs(ERASE_LINE, stderr);
     progress->showing = false;
+    progress->activity = NULL;
+    pthread_mutex_unlock(&progress->lock);
 }

@@ -1,22 +1,22 @@
 // A progress line on standard error, for work that turns out to take more than two seconds. On a
-// terminal it is rewritten in place; a log gets a plain line now and then.
+// terminal it is rewritten in place; a log gets a plain line now and then. A thread of its own
+// prints it, so it appears on time even in the middle of one long step.
 #ifndef STEPC_PROGRESS_H
 #define STEPC_PROGRESS_H
 
-#include <stdbool.h>
+#include "ir/arena.h"
 
-typedef struct {
-    long start, due; // in nanoseconds
-    bool terminal;
-    bool showing; // a line without an end is on the terminal
-} Progress;
+typedef struct Progress Progress;
 
-Progress progress_start(void);
+// It lives in the arena, so destroy it first. That also erases the line.
+Progress *progress_create(Arena *arena);
+void progress_destroy(Progress *progress);
 
-// Says that part `index` (from 0) of `count` is about to begin. Cheap when nothing is due.
+// Says that part `index` (from 0) of `count` is about to begin. Work without parts has a count of
+// 0. `activity` is not copied.
 void progress_update(Progress *progress, const char *activity, long index, long count);
 
-// Call it before anything else is printed.
+// Call it before anything else is printed. The line stays away until the next update.
 void progress_clear(Progress *progress);
 
 #endif

@@ -10,4 +10,8 @@ void render_count(Text *out, const cJSON *report);
 void render_exec(Text *out, const cJSON *report);
 void render_emit(Text *out, const cJSON *report);
 
+// The tables within `run` and `count`.
+void render_timed_breakdown(Text *out, const cJSON *report);
+void render_counted_breakdown(Text *out, const cJSON *report);
+
 #endif

@@ -57,20 +57,6 @@ void report_counts(const Job *job, cJSON *report, const Compilation *compilation
     add_memory(arena, report, plan);
 }
 
-void report_breakdown(const Job *job, cJSON *report, const Breakdown *breakdown) {
-    cJSON *rows = cJSON_AddArrayToObject(report, "breakdown");
-    for (int i = 0; i < breakdown->count; i++) {
-        const BreakdownRow *row = &breakdown->items[i];
-        cJSON *json = json_append_object(rows);
-        json_add_string(json, "name", row->name);
-        json_add_number(json, "calls", (double)row->calls);
-        json_add_count(job->arena, json, "flops", row->flops);
-        json_add_count(job->arena, json, "hardware_flops", row->hardware_flops);
-        json_add_count(job->arena, json, "bytes", row->bytes);
-        json_add_number(json, "self_s", row->seconds);
-    }
-}
-
 Peak report_given_peak(const Job *job) {
     double gflops = job->options->peak_gflops;
     return gflops > 0 ? (Peak){gflops, "--peak-gflops"} : (Peak){NAN, NULL};

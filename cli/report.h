@@ -16,7 +16,9 @@ cJSON *report_create(const Model *model);
 
 // What is known without running: parameters, FLOPs, bytes and memory.
 void report_counts(const Job *job, cJSON *report, const Compilation *compilation);
-void report_breakdown(const Job *job, cJSON *report, const Breakdown *breakdown);
+
+// All the rows, grouped and sorted as the options ask. Without a profile they have no times.
+void report_breakdown(const Job *job, cJSON *report, const Plan *plan, const Profile *profile);
 
 // The peak that the user gave, if any; otherwise NaN from no source.
 Peak report_given_peak(const Job *job);

@@ -27,13 +27,12 @@ static bool prepare_trace(Run *run) {
 }
 
 static TraceLabel trace_label(Arena *arena, const Range *range) {
-    Place place = range->origin ? range->origin->place : (Place){0};
     return (TraceLabel){
         .name = range->name,
         .phase = phase_name(range->phase),
         .ops = range->ops,
         .shapes = range->shapes,
-        .source = place.source ? arena_printf(arena, "%s:%d", place.source->path, place.line) : "",
+        .source = breakdown_source(arena, range),
     };
 }
 
@@ -50,14 +49,16 @@ static bool write_trace(const Run *run) {
     return output_close(&output, run->job->diag);
 }
 
-static void add_top_ops(cJSON *report, const Breakdown *breakdown) {
+static void add_top_ops(cJSON *report, const Plan *plan, const Profile *profile) {
+    Breakdown ops = breakdown_create(profile->arena, plan, profile, GROUP_BY_OP);
+    breakdown_sort(&ops, "self");
     cJSON *top = cJSON_AddArrayToObject(report, "top_ops");
-    for (int i = 0; i < breakdown->count && i < TOP_OPS; i++) {
-        const BreakdownRow *row = &breakdown->items[i];
+    for (int i = 0; i < ops.count && i < TOP_OPS; i++) {
+        const BreakdownRow *row = &ops.items[i];
         cJSON *op = cJSON_CreateArray();
         cJSON_AddItemToArray(op, cJSON_CreateString(row->name));
-        cJSON_AddItemToArray(op, cJSON_CreateNumber(row->seconds * 1e6));
-        cJSON_AddItemToArray(op, cJSON_CreateNumber((double)row->calls));
+        cJSON_AddItemToArray(op, cJSON_CreateNumber(row->self.seconds * 1e6));
+        cJSON_AddItemToArray(op, cJSON_CreateNumber((double)row->self.calls));
         cJSON_AddItemToArray(top, op);
     }
 }
@@ -74,9 +75,8 @@ static void add_phases(cJSON *report, const Plan *plan, const Profile *profile) 
 static void add_profile(cJSON *report, const Run *run) {
     const Plan *plan = &run->engine->compilation.plan;
     const Profile *profile = &run->measurement.profile;
-    Breakdown breakdown = breakdown_by_op(run->job->arena, plan, profile);
-    report_breakdown(run->job, report, &breakdown);
-    add_top_ops(report, &breakdown);
+    report_breakdown(run->job, report, plan, profile);
+    add_top_ops(report, plan, profile);
     add_phases(report, plan, profile);
     json_add_number(report, "kernel_time_s", breakdown_kernel_seconds(profile));
     json_add_number(report, "active_steps", profile->steps.count);

@@ -1,31 +1,67 @@
 #include "cli/table.h"
 
+#include <stdbool.h>
 #include <string.h>
 
-enum { INDENT = 2, GAP = 3 };
+enum { GAP = 2 };
+
+static int column_count(const Table *table) {
+    return (int)strlen(table->alignment);
+}
 
 void table_add_row(Table *table, const char *const *cells) {
-    for (int column = 0; column < table->columns; column++)
+    for (int column = 0; column < column_count(table); column++)
         LIST_PUSH(table->arena, &table->cells, cells[column]);
 }
 
+// A note is a row that has only its first cell.
+void table_add_note(Table *table, const char *note) {
+    for (int column = 0; column < column_count(table); column++)
+        LIST_PUSH(table->arena, &table->cells, column == 0 ? note : NULL);
+}
+
+static bool is_note(const Table *table, const char *const *cells) {
+    return !cells[column_count(table) - 1];
+}
+
+// In characters, since names may have accents.
+static int width_of(const char *cell) {
+    int width = 0;
+    for (; *cell; cell++)
+        width += (*cell & 0xC0) != 0x80;
+    return width;
+}
+
 static int *column_widths(const Table *table) {
-    int *widths = ARENA_NEW(table->arena, int, table->columns);
-    for (int i = 0; i < table->cells.count; i++) {
-        int width = (int)strlen(table->cells.items[i]);
-        if (width > widths[i % table->columns])
-            widths[i % table->columns] = width;
+    int columns = column_count(table);
+    int *widths = ARENA_NEW(table->arena, int, columns);
+    for (int first = 0; first < table->cells.count; first += columns) {
+        const char *const *cells = &table->cells.items[first];
+        for (int column = 0; column < columns && !is_note(table, cells); column++)
+            if (width_of(cells[column]) > widths[column])
+                widths[column] = width_of(cells[column]);
     }
     return widths;
 }
 
+// Spaces are held back until text follows them, so that no line ends with any.
+static void print_row(Text *out, const Table *table, const char *const *cells, const int *widths) {
+    int spaces = 0;
+    for (int column = 0; column < column_count(table) && cells[column]; column++) {
+        int padding = widths[column] - width_of(cells[column]);
+        bool left = table->alignment[column] == 'l';
+        spaces += GAP + (left ? 0 : padding);
+        if (*cells[column]) {
+            text_printf(out, "%*s%s", spaces, "", cells[column]);
+            spaces = 0;
+        }
+        spaces += left ? padding : 0;
+    }
+    text_put(out, "\n");
+}
+
 void table_print(Text *out, const Table *table) {
     const int *widths = column_widths(table);
-    for (int first = 0; first < table->cells.count; first += table->columns) {
-        const char *const *cells = &table->cells.items[first];
-        text_printf(out, "%*s%-*s", INDENT, "", widths[0], cells[0]);
-        for (int column = 1; column < table->columns; column++)
-            text_printf(out, "%*s", GAP + widths[column], cells[column]);
-        text_put(out, "\n");
-    }
+    for (int first = 0; first < table->cells.count; first += column_count(table))
+        print_row(out, table, &table->cells.items[first], widths);
 }

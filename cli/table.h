@@ -1,18 +1,22 @@
-// Text in aligned columns: the first to the left, the others to the right.
+// Text in aligned columns.
 #ifndef STEPC_TABLE_H
 #define STEPC_TABLE_H
 
 #include "ir/text.h"
 
-// Start one with its arena and its number of columns.
+// Start one with its arena and its alignment.
 typedef struct {
     Arena *arena;
-    int columns;
+    const char *alignment; // 'l' or 'r' for each column
     LIST(const char *) cells;
 } Table;
 
 // `cells` has one for each column. They are not copied.
 void table_add_row(Table *table, const char *const *cells);
+
+// A line that runs across the columns without widening any.
+void table_add_note(Table *table, const char *note);
+
 void table_print(Text *out, const Table *table);
 
 #endif

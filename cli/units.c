@@ -47,3 +47,12 @@ const char *units_time(Arena *arena, double seconds) {
     int unit = reduce(&amount, COUNT_OF(units));
     return arena_printf(arena, "%s %s", units_plain(arena, amount), units[unit]);
 }
+
+FlopUnit units_of_flops(double flops) {
+    static const FlopUnit units[] = {{"", 1},    {"K", 1e3},  {"M", 1e6},
+                                     {"G", 1e9}, {"T", 1e12}, {"P", 1e15}};
+    int unit = 0;
+    while (unit + 1 < COUNT_OF(units) && flops >= units[unit + 1].size)
+        unit++;
+    return units[unit];
+}

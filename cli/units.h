@@ -16,4 +16,12 @@ const char *units_time(Arena *arena, double seconds);
 // At least three significant digits, and no exponent: "0.0123", "45.6", "7890".
 const char *units_plain(Arena *arena, double number);
 
+typedef struct {
+    const char *prefix; // PyTorch's, from "" over "K" to "P"
+    double size;
+} FlopUnit;
+
+// The largest unit that `flops` fills. It is plain FLOPs for 0 and NaN.
+FlopUnit units_of_flops(double flops);
+
 #endif
