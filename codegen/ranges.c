@@ -48,6 +48,8 @@ static Range describe(const Lowering *low, const Kernel *kernel) {
     Text ops = {.arena = arena}, shapes = {.arena = arena};
     for (int i = 0; i < main->input_count; i++)
         text_printf(&shapes, "%s%s", i ? ", " : "", shape_text(arena, &main->inputs[i]->shape));
+    if (main->op == OP_CONV_WEIGHT_GRAD) // whose inputs do not show the size of the kernel
+        text_printf(&shapes, ", %s", shape_text(arena, &main->shape));
     for (int s = 0; s < kernel->steps.count; s++) {
         const Node *step = kernel->steps.items[s];
         text_printf(&ops, "%s%s", s ? " + " : "", ir_node_name(step));
