@@ -10,11 +10,21 @@ static Mode mode_of(const char *word) {
     return strcmp(word, "train") == 0 ? MODE_TRAIN : MODE_INFER;
 }
 
+static AttentionFlops attention_flops_of(const char *word) {
+    if (strcmp(word, "full") == 0)
+        return ATTENTION_FULL;
+    return strcmp(word, "half") == 0 ? ATTENTION_HALF : ATTENTION_EXACT;
+}
+
 bool compile_model(Job *job, Model *model) {
     const Options *options = job->options;
     FrontendOptions frontend = {.mode = mode_of(options->mode),
                                 .defines = options->defines.items,
-                                .define_count = options->defines.count};
+                                .define_count = options->defines.count,
+                                .attention_flops = attention_flops_of(options->attention_flops),
+                                .lora_rank = options->lora_rank,
+                                .lora_targets = options->lora_targets ? options->lora_targets
+                                                                      : "q_proj,v_proj"};
     return frontend_load(job->arena, options->model, &frontend, model, job->diag);
 }
 

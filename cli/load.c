@@ -103,10 +103,28 @@ static bool copy_tensor(const Supply *supply, const StepTensor *tensor) {
     return in_range;
 }
 
+// A checkpoint from before the fine-tune has no adapters, so they start afresh.
+static void start_new_adapters(Supply *supply) {
+    int kept = 0;
+    for (int i = 0; i < supply->wanted.count; i++) {
+        const StepTensor *tensor = supply->wanted.items[i];
+        if (tensor->is_adapter && !safetensors_find(supply->file, tensor->name))
+            runner_fill(supply->runner, tensor);
+        else
+            supply->wanted.items[kept++] = tensor;
+    }
+    if (kept < supply->wanted.count)
+        job_note(supply->job, "%s lacks %d of the adapters' tensors, which start afresh",
+                 supply->path, supply->wanted.count - kept);
+    supply->wanted.count = kept;
+}
+
 static bool read_supply(Supply *supply) {
     if (!supply->path)
         return true;
     supply->file = safetensors_create(supply->path, supply->job->diag);
+    if (supply->file)
+        start_new_adapters(supply);
     bool read = supply->file && check_fit(supply);
     for (int i = 0; read && i < supply->wanted.count; i++) {
         progress_update(supply->job->progress, "reading tensor", i, supply->wanted.count);

@@ -20,6 +20,12 @@ static const Option model[] = {
      .help = "A model with a loss trains unless this says otherwise"},
     {"--seed", "N", INTO(SEED, seed), FOR_ALL,
      .help = "Decides every random value", .preset = "0"},
+    {"--attention-flops", "full|half|exact", INTO(CHOICE, attention_flops), FOR_ALL,
+     .help = "Count every query-key pair, half a causal square, or the unmasked", .preset = "full"},
+    {"--lora-rank", "N", INTO(COUNT, lora_rank), FOR_ALL,
+     .help = "Freeze the model and train adapters of this rank", .most = 1000000},
+    {"--lora-targets", "NAME,...", INTO(PATH, lora_targets), FOR_ALL,
+     .help = "The `linear` layers that get one (default: q_proj,v_proj)"},
 };
 
 static const Option code[] = {

@@ -125,6 +125,8 @@ static bool check_together(const Command *command, const Options *options, Diag 
     if (options->steps < least_steps)
         return diag_error(diag, "--steps %ld is too few: one cycle of the schedule takes %ld",
                           options->steps, least_steps);
+    if (options->lora_targets && !options->lora_rank)
+        return diag_error(diag, "--lora-targets needs --lora-rank");
     if (options->ir && options->step_only)
         return diag_error(diag, "--ir prints the IR and --step-only prints C: choose one");
     return true;

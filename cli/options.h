@@ -18,6 +18,8 @@ typedef struct {
     DefineList defines;
     const char *mode;
     uint64_t seed;
+    const char *attention_flops, *lora_targets;
+    long lora_rank;
 
     long threads;
     const char *adamw, *gemm, *isa;
@@ -45,7 +47,7 @@ typedef enum {
     OPTION_FLAG,     // bool
     OPTION_CHOICE,   // const char *: one of the words of Option.value, "train|infer"
     OPTION_PASS,     // const char *: the name of a compiler pass
-    OPTION_PATH,     // const char *
+    OPTION_PATH,     // const char *: a path, or other text that is not empty
     OPTION_COUNT,    // long, from 1 to Option.most
     OPTION_LIMIT,    // long, from 0, or -1 for no limit
     OPTION_SEED,     // uint64_t

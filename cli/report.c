@@ -20,7 +20,6 @@ cJSON *report_create(const Model *model) {
 
 static void add_flops(Arena *arena, cJSON *report, const Model *model, const Totals *totals) {
     Count flops = totals->forward_flops + totals->backward_flops;
-    json_add_string(report, "attention_flops", "full");
     json_add_count(arena, report, "flops_per_step", flops);
     json_add_count(arena, report, "forward_flops", totals->forward_flops);
     json_add_count(arena, report, "backward_flops", totals->backward_flops);
@@ -47,6 +46,7 @@ void report_counts(const Job *job, cJSON *report, const Compilation *compilation
     json_add_count(arena, report, "parameters", plan->totals.parameters);
     json_add_count(arena, report, "trainable_parameters", plan->totals.trainable_parameters);
     json_add_count(arena, report, "active_parameters", plan->totals.active_parameters);
+    json_add_string(report, "attention_flops", job->options->attention_flops);
     add_flops(arena, report, model, &plan->totals);
     json_add_count(arena, report, "bytes_per_step", plan->bytes_per_step);
     if (model->tokens_per_step > 0)

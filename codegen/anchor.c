@@ -11,6 +11,10 @@ bool node_slides(const Node *node) {
     return node->op >= OP_CONV && node->op <= OP_MAX_POOL_GRAD;
 }
 
+bool node_attends(const Node *node) {
+    return node->op == OP_ATTENTION || node->op == OP_ATTENTION_GRAD;
+}
+
 // Each of these orders puts the dimension that vectors run along last.
 static Order window_input_order(const Node *node, int input) {
     bool is_weight = input == 1 && (node->op == OP_CONV || node->op == OP_CONV_TRANSPOSE);
@@ -83,6 +87,9 @@ AnchorLayout anchor_layout(Lowering *low, Node *node, Hint hint) {
         return window_layout(low, node);
     switch (node->op) {
     case OP_MATMUL: return matmul_layout(low, node, hint);
+    // With heads inside positions, joining them again afterwards is a view.
+    case OP_ATTENTION: return (AnchorLayout){{{0, 2, 1, 3}}, 1U << 2, 1U << 3};
+    case OP_ATTENTION_GRAD: return (AnchorLayout){ROW_MAJOR, 0, 1U << 2};
     case OP_TAKE: return rowwise_layout(low, node, 1, rank - 1);
     case OP_CROSS_ENTROPY: return rowwise_layout(low, node, 0, rank);
     case OP_CROSS_ENTROPY_GRAD:

@@ -114,6 +114,8 @@ static void write_top_k(Writer *w, const Node *node) {
 void c_write_anchor(Writer *w, const Node *node) {
     switch (node->op) {
     case OP_MATMUL: write_matmul(w, node); break;
+    case OP_ATTENTION:
+    case OP_ATTENTION_GRAD: c_write_attention(w, node); break;
     case OP_TAKE: write_take(w, node); break;
     case OP_TAKE_GRAD: write_take_grad(w, node); break;
     case OP_CROSS_ENTROPY: write_cross_entropy(w, node); break;

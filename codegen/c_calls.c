@@ -91,6 +91,11 @@ void c_write_step(Writer *w, int index) {
     case OP_REDUCE: write_reduce(w, step, w->tiling->places[index].partial); break;
     case OP_ADAMW:
     case OP_SGD: write_update(w, step); break;
+    case OP_DROPOUT:
+        code_line(&w->code, "tile_dropout(s, %d, %s, %s, %s, %s, %s);", step->attr.dropout.stream,
+                  c_float(w->arena, step->attr.dropout.p), extent(w, step), tile_of(w, step, step),
+                  tile_of(w, step, step->inputs[0]), positions(w, step));
+        break;
     case OP_IOTA:
         code_line(&w->code, "tile_iota_long(%s, %s, %s);", extent(w, step), tile_of(w, step, step),
                   positions(w, step));

@@ -79,6 +79,8 @@ static void write_declarations(Writer *w) {
         declare_buffer(w, kernel->accesses.items[i]);
     if (kernel->anchor && node_slides(kernel->anchor))
         c_declare_slide(w, kernel->anchor);
+    if (kernel->anchor && node_attends(kernel->anchor))
+        c_declare_heads(w, kernel->anchor);
     for (int s = 0; s < kernel->steps.count; s++) {
         const Node *step = kernel->steps.items[s];
         if (buffer_of(w->low, step)->storage == STORAGE_NONE)

@@ -90,6 +90,8 @@ static const char *fill_fields(Arena *arena, const Node *node) {
     else
         text_printf(&text, ", .a = %s, .b = %s", c_double(arena, init->a),
                     c_double(arena, init->b));
+    if (node->attr.leaf->is_adapter)
+        text_put(&text, ", .is_adapter = 1");
     if (init->has_zero_row)
         text_printf(&text, ", .zero_row = %" PRId64, init->zero_row + 1);
     return text_string(&text);

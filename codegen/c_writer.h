@@ -34,6 +34,8 @@ void c_write_kernel(Text *out, const CpuPlan *cpu, const Kernel *kernel);
 void c_write_anchor(Writer *w, const Node *node);
 void c_declare_slide(Writer *w, const Node *node);
 void c_write_window(Writer *w, const Node *node);
+void c_declare_heads(Writer *w, const Node *node);
+void c_write_attention(Writer *w, const Node *node);
 void c_write_step(Writer *w, int index);
 
 const char *c_type(const Node *node);

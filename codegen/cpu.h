@@ -75,8 +75,16 @@ int64_t tiling_jobs(const Tiling *tiling);
 // The step has one element for each row of the domain.
 bool tiling_is_per_row(const Tiling *tiling, const Node *step);
 
-// cpu_blocks.c: sets the blocks of a product's rows and columns.
+// cpu_blocks.c: these set the blocks of the rows and columns.
 void cpu_block_product(const CpuPlan *cpu, Tiling *tiling);
+void cpu_block_attention(const CpuPlan *cpu, Tiling *tiling);
+
+// The scores that attention holds at one time, at the start of a thread's scratch memory.
+typedef struct {
+    int64_t rows, stride, bytes;
+} ScoreBlock;
+
+ScoreBlock cpu_score_block(const CpuPlan *cpu, const Node *attention);
 
 // cpu_memory.c: gives every buffer its offset, and then finds where barriers are needed.
 void cpu_place_buffers(CpuPlan *cpu);

@@ -1,4 +1,4 @@
-// Chooses the blocks of a product from a model of its cost. No timing takes part.
+// Chooses the blocks of products and of attention from a model of their cost. No timing takes part.
 #include "codegen/cpu.h"
 
 enum { MAX_BLOCK_COLUMNS = 4096 };
@@ -51,4 +51,26 @@ void cpu_block_product(const CpuPlan *cpu, Tiling *tiling) {
         if (across == 1)
             break;
     }
+}
+
+// Tall blocks pack the keys less often. Short ones fit in L2, and waste less under a causal mask.
+ScoreBlock cpu_score_block(const CpuPlan *cpu, const Node *attention) {
+    const Attention *how = attention->attr.attention;
+    int64_t queries = attention->inputs[0]->shape.dim[2], keys = attention->inputs[1]->shape.dim[2];
+    int64_t tallest = how->causal ? 64 : 192, shortest = 24;
+    int64_t seen = how->window && how->window < keys - tallest ? how->window + tallest : keys;
+    int64_t stride = (divide_up(seen, 16) | 1) * 16; // an odd number of lines uses every cache set
+    int64_t row_bytes = stride * 4 * (attention->op == OP_ATTENTION ? 1 : how->softcap ? 3 : 2);
+    int64_t fit = cpu->target.cache_bytes / 2 / row_bytes;
+    fit = fit < shortest ? shortest : fit > tallest ? tallest : fit;
+    int64_t rows = divide_up(queries, divide_up(queries, fit));
+    return (ScoreBlock){rows, stride, rows * row_bytes};
+}
+
+void cpu_block_attention(const CpuPlan *cpu, Tiling *tiling) {
+    Axis *cols = &tiling->axes[tiling->axis_count - 1], *rows = cols - 1;
+    ScoreBlock scores = cpu_score_block(cpu, tiling->kernel->anchor);
+    rows->block = rows->size > 1 ? scores.rows : 1;
+    cols->block = cols->size;
+    tiling->scratch_bytes = scores.bytes;
 }

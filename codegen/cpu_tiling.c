@@ -206,7 +206,9 @@ Tiling cpu_tile(CpuPlan *cpu, Kernel *kernel) {
                      .places = ARENA_NEW(cpu->arena, StepPlace, kernel->steps.count)};
     ViewList views = walked_views(cpu, kernel);
     find_axes(&tiling, &views);
-    if (kernel->anchor && kernel->anchor->cost.flops)
+    if (kernel->anchor && node_attends(kernel->anchor))
+        cpu_block_attention(cpu, &tiling);
+    else if (kernel->anchor && kernel->anchor->cost.flops)
         cpu_block_product(cpu, &tiling);
     else
         block_tiles(cpu, &tiling, &views);

@@ -67,6 +67,14 @@ static bool can_read(const Lowering *low, const Kernel *kernel, const Node *x) {
     return fits_matrix(low, kernel, x);
 }
 
+// Work along rows is better off in a kernel that has them whole, where all its passes can fuse.
+static bool wants_whole_rows(const Kernel *kernel, const Node *node) {
+    DimSet dims = node->op == OP_REDUCE      ? node->attr.reduce.dims
+                  : node->op == OP_NORMALIZE ? node->attr.norm.dims
+                                             : 0;
+    return kernel->anchor && dims && dims == kernel->cols;
+}
+
 static bool can_overwrite(const Kernel *kernel, const Buffer *target) {
     return target->last_reader <= kernel->number && target->last_shifting_reader < kernel->number;
 }
@@ -82,7 +90,7 @@ static bool may_share_kernel(const Lowering *low, const Kernel *kernel, const No
 static bool can_join(const Lowering *low, const Kernel *kernel, const Node *node) {
     if (kernel->prepared != value_of(low, node)->prepared || kernel->steps.count >= MAX_STEPS ||
         !may_share_kernel(low, kernel, node) || !fits_domain(low, kernel, node) ||
-        !fits_matrix(low, kernel, node))
+        !fits_matrix(low, kernel, node) || wants_whole_rows(kernel, node))
         return false;
     for (int i = 0; i < node->input_count; i++)
         if (!can_read(low, kernel, node->inputs[i]))

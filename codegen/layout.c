@@ -6,7 +6,7 @@
 
 bool node_is_step(const Node *node) {
     return node->op == OP_ELEMENTWISE || node->op == OP_CAST || node->op == OP_IOTA ||
-           node->op == OP_NORMALIZE || node->op == OP_REDUCE ||
+           node->op == OP_NORMALIZE || node->op == OP_DROPOUT || node->op == OP_REDUCE ||
            op_def(node->op)->kind == KIND_WRITE;
 }
 

@@ -88,6 +88,9 @@ bool node_is_step(const Node *node);
 // It is a convolution or a pool, or a gradient of one.
 bool node_slides(const Node *node);
 
+// It is attention or its gradient.
+bool node_attends(const Node *node);
+
 // Gives every node a view, and inserts a copy wherever no view will do.
 void lower_layout(Lowering *low);
 

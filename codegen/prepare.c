@@ -21,6 +21,8 @@ static Steadiness steadiness(const Node *node, const Steadiness *known) {
     OpKind kind = op_def(node->op)->kind;
     if (kind == KIND_SOURCE)
         return source_steadiness(node);
+    if (node->op == OP_DROPOUT)
+        return VARIES;
     Steadiness least = FROM_CONSTANTS;
     int64_t largest = shape_size(&node->shape);
     for (int i = 0; i < node->input_count; i++) {

@@ -1,10 +1,56 @@
 // Ops that the IR keeps whole, and the primitives under library/layers.model.
 #include "frontend/builtin.h"
 
+#include <math.h>
+
+#include "frontend/lora.h"
 #include "ir/build.h"
 
 static Value run_cross_entropy(Evaluator *ev, const Value *args) {
     return eval_tensor(ev, ir_cross_entropy(ev->graph, args[0].tensor, args[1].tensor));
+}
+
+static Value run_attention(Evaluator *ev, const Value *args) {
+    enum { Q, K, V, CAUSAL, WINDOW, BIAS, SCALE, SOFTCAP };
+    Attention attention = {.causal = args[CAUSAL].integer,
+                           .scale = 1 / sqrt((double)shape_back(&args[Q].tensor->shape, 1)),
+                           .flops = ev->options->attention_flops};
+    if (args[SCALE].kind != VALUE_NONE)
+        attention.scale = value_real(args[SCALE]);
+    if (args[WINDOW].kind != VALUE_NONE) {
+        if (args[WINDOW].integer < 1)
+            return eval_failure(ev, "`window` must be 1 or more");
+        attention.window =
+            args[WINDOW].integer < MAX_ELEMENTS ? args[WINDOW].integer : MAX_ELEMENTS;
+    }
+    if (args[SOFTCAP].kind != VALUE_NONE) {
+        attention.softcap = value_real(args[SOFTCAP]);
+        if (attention.softcap <= 0 || !isfinite(attention.softcap))
+            return eval_failure(ev, "`softcap` must be positive and finite");
+    }
+    Node *bias = args[BIAS].kind == VALUE_TENSOR ? args[BIAS].tensor : NULL;
+    return eval_tensor(ev, ir_attention(ev->graph, args[Q].tensor, args[K].tensor, args[V].tensor,
+                                        bias, attention));
+}
+
+static Value run_dropout(Evaluator *ev, const Value *args) {
+    double p = value_real(args[1]);
+    if (!(p >= 0 && p <= 1))
+        return eval_failure(ev, "`p` must be from 0 to 1, but it is %g", p);
+    return eval_tensor(ev, ir_dropout(ev->graph, args[0].tensor, ev->graph->training ? p : 0));
+}
+
+static Value run_lora_rank(Evaluator *ev, const Value *args) {
+    (void)args;
+    return value_int(lora_rank_here(ev));
+}
+
+static Value run_as_adapter(Evaluator *ev, const Value *args) {
+    const Node *weight = args[0].tensor;
+    if (weight->op != OP_LEAF || weight->attr.leaf->kind != LEAF_PARAMETER)
+        return eval_failure(ev, "only a parameter can be an adapter");
+    weight->attr.leaf->trainable = weight->attr.leaf->is_adapter = true;
+    return args[0];
 }
 
 static Value run_take(Evaluator *ev, const Value *args) {
@@ -39,6 +85,12 @@ static Value run_assign(Evaluator *ev, const Value *args) {
 
 const Builtin builtins_layer[] = {
     {"cross_entropy(logits: tensor, targets: tensor)", run_cross_entropy},
+    {"attention(q: tensor, k: tensor, v: tensor, causal: bool = false, window: int or none = none, "
+     "bias: tensor or none = none, scale: float or none = none, softcap: float or none = none)",
+     run_attention},
+    {"dropout(x: tensor, p: float = 0.5)", run_dropout},
+    {"_lora_rank()", run_lora_rank},
+    {"_as_adapter(weight: tensor)", run_as_adapter},
     {"_take(table: tensor, ids: tensor, skipped: int = -1)", run_take},
     {"_with_zero_row(init: init or float, row: int)", run_with_zero_row},
     {"_tally_linear(x: tensor, out: int)", run_tally_linear},

@@ -32,6 +32,11 @@ typedef struct {
     const char *layer_scope; // and the scope of that call
 } Context;
 
+typedef struct {
+    const char *name;
+    bool found;
+} LoraTarget;
+
 // A call in progress, or the top of a file.
 typedef struct Frame {
     struct Frame *caller;
@@ -61,6 +66,8 @@ typedef struct {
     Map outputs; // name -> Node
     bool has_optimizer;
     int recompute_count;
+    LIST(LoraTarget) lora_targets;
+    Map linear_names; // the last part of each, to suggest as targets
 
     Words trace; // the calls that led to the error, to be noted last
     int64_t steps;

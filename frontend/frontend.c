@@ -1,6 +1,7 @@
 #include "frontend/frontend.h"
 
 #include "frontend/eval.h"
+#include "frontend/lora.h"
 #include "frontend/source.h"
 
 // 0 unless it is a positive integer.
@@ -30,8 +31,11 @@ static bool evaluate_file(Arena *arena, const File *file, const FrontendOptions 
                     .modules.arena = scratch,
                     .leaves.arena = scratch,
                     .outputs.arena = scratch,
+                    .linear_names.arena = scratch,
                     .draft.arena = scratch};
-    bool ok = eval_check_defines(&ev, file) && eval_load_library(&ev) && eval_main(&ev, file);
+    lora_start(&ev);
+    bool ok = eval_check_defines(&ev, file) && eval_load_library(&ev) && eval_main(&ev, file) &&
+              lora_check(&ev);
     if (ok)
         model->tokens_per_step = tokens_per_step(&ev);
     for (int i = 0; i < ev.trace.count; i++)

@@ -18,6 +18,9 @@ typedef struct {
     Mode mode;
     const Define *defines; // a later one overrides an earlier one
     int define_count;
+    AttentionFlops attention_flops;
+    int64_t lora_rank;        // 0 for no LoRA
+    const char *lora_targets; // ends of the names of `linear` layers, with commas between
 } FrontendOptions;
 
 // A `const` of the model's own file.

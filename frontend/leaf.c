@@ -85,7 +85,7 @@ Value eval_leaf(Evaluator *ev, const Stmt *stmt) {
         return MISSING;
     ev->frame->place = stmt->name.place;
     leaf.name = eval_scoped_name(ev, context->scope, stmt->name.text);
-    leaf.trainable = leaf.kind == LEAF_PARAMETER && !context->frozen;
+    leaf.trainable = leaf.kind == LEAF_PARAMETER && !context->frozen && !ev->options->lora_rank;
     if (context->origin)
         context->origin->scope = context->layer_scope;
     const Value *first = map_get(&ev->leaves, leaf.name);

@@ -57,6 +57,12 @@ Node *ir_conv(Graph *graph, Node *x, Node *weight, Window window, bool transpose
 // `op` is OP_AVG_POOL or OP_MAX_POOL.
 Node *ir_pool(Graph *graph, Op op, Node *x, Window window);
 
+// `bias` may be NULL. A window makes it causal.
+Node *ir_attention(Graph *graph, Node *q, Node *k, Node *v, Node *bias, Attention attention);
+
+// Draws a new mask at every step.
+Node *ir_dropout(Graph *graph, Node *x, double p);
+
 // Rows of `table`. Row `skipped` gets no gradient; -1 is none. An id out of range fails the step,
 // or the build if the bound of an input already allows one.
 Node *ir_take(Graph *graph, Node *table, Node *ids, int64_t skipped);

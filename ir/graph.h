@@ -73,8 +73,9 @@ typedef struct {
     const char *name;
     Init init;
     bool trainable;
-    Node *gradient; // set by autograd; NULL if the loss does not depend on it
-    Node *next;     // a buffer's value after the step, if the model assigns one
+    bool is_adapter; // added for LoRA, so a checkpoint need not have it
+    Node *gradient;  // set by autograd; NULL if the loss does not depend on it
+    Node *next;      // a buffer's value after the step, if the model assigns one
 } Leaf;
 
 // Each pair is height, then width.
@@ -90,7 +91,24 @@ typedef struct {
     bool centred;   // else the mean is taken to be 0, as in RMS norm
 } Norm;
 
+// Which query-key pairs the count charges for: all, half of a causal square, or those not masked.
+typedef enum { ATTENTION_FULL, ATTENTION_HALF, ATTENTION_EXACT } AttentionFlops;
+
+// softmax(cap(scale q k') + bias) v, where cap(x) = softcap tanh(x / softcap)
+typedef struct {
+    bool causal;    // the last query lines up with the last key
+    int64_t window; // keys that a query sees, ending with its own; 0 for no limit
+    double scale;
+    double softcap; // 0 for none
+    AttentionFlops flops;
+} Attention;
+
 typedef union {
+    const Attention *attention;
+    struct {
+        double p;
+        int stream;
+    } dropout;
     const Window *window;
     Norm norm;
     Leaf *leaf;

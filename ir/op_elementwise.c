@@ -1,4 +1,4 @@
-// The rows of elementwise.def, and casts.
+// The rows of elementwise.def, casts and dropout.
 #include <assert.h>
 #include <string.h>
 
@@ -168,13 +168,13 @@ Node *ir_elementwise(Graph *graph, Elementwise op, Node *const inputs[3]) {
     return simpler ? simpler : op_build(graph, sketch, operands, count);
 }
 
-static bool cast_shape(Graph *graph, Node *node) {
+static bool same_shape(Graph *graph, Node *node) {
     (void)graph;
     node->shape = node->inputs[0]->shape;
     return true;
 }
 
-DEFINE_OP(cast, KIND_COMPUTE, cast_shape, op_no_gradient, op_cost_moving, NULL);
+DEFINE_OP(cast, KIND_COMPUTE, same_shape, op_no_gradient, op_cost_moving, NULL);
 
 static bool is_comparison(const Node *node) {
     Elementwise op = node->op == OP_ELEMENTWISE ? node->attr.elementwise : EW_COUNT;
@@ -189,4 +189,28 @@ Node *ir_cast(Graph *graph, Node *x, DType dtype) {
     if (x->op == OP_CAST && is_comparison(x->inputs[0]))
         return x->inputs[0];
     return OP_BUILD(graph, ((Node){.op = OP_CAST, .dtype = dtype}), x);
+}
+
+// The mask is a function of the position, so the gradient draws it again and nothing is stored.
+static void dropout_gradient(Backward *back, Node *node, Node *g) {
+    Node sketch = {.op = OP_DROPOUT, .attr = node->attr};
+    backward_add(back, node->inputs[0], OP_BUILD(backward_graph(back), sketch, g));
+}
+
+static Cost dropout_cost(const Node *node, int float_bytes) {
+    Cost cost = op_cost_moving(node, float_bytes);
+    cost.elementwise = (Count)shape_size(&node->shape);
+    return cost;
+}
+
+static void describe_dropout(Text *out, const Node *node) {
+    text_printf(out, "p %g stream %d", node->attr.dropout.p, node->attr.dropout.stream);
+}
+
+DEFINE_OP(dropout, KIND_COMPUTE, same_shape, dropout_gradient, dropout_cost, describe_dropout);
+
+Node *ir_dropout(Graph *graph, Node *x, double p) {
+    x = ir_cast(graph, x, DTYPE_FLOAT);
+    Node sketch = {.op = OP_DROPOUT, .attr.dropout = {p, graph->nodes.count}};
+    return p > 0 ? OP_BUILD(graph, sketch, x) : x;
 }

@@ -11,6 +11,12 @@ static inline unsigned long random_bits(unsigned long key, unsigned long index) 
     return x ^ (x >> 31);
 }
 
+// The key of one node's numbers at one step.
+static inline unsigned long random_step_key(unsigned long seed, long stream, long step) {
+    return random_bits(random_bits(random_bits(seed, 1), (unsigned long)stream),
+                       (unsigned long)step);
+}
+
 // From the top 24 bits: at least 0, and below 1.
 static inline float random_unit(unsigned long bits) {
     return (float)(int)(bits >> 40) * 0x1p-24F;

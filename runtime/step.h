@@ -28,6 +28,7 @@ typedef enum { FILL_NONE, FILL_CONSTANT, FILL_NORMAL, FILL_UNIFORM, FILL_INDEX, 
 typedef struct {
     const char *name;
     Role role;
+    int is_adapter; // added for LoRA, so a checkpoint need not have it
     int is_integer; // its elements are long, not float
     Region region;
     long offset; // in bytes

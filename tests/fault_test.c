@@ -1,4 +1,5 @@
 // An index that is computed while the step runs, and is out of range, is reported and not followed.
+// So is an integer division by zero.
 #include <string.h>
 
 #include "tests/support/check.h"
@@ -43,7 +44,20 @@ static void check_index(const char *lookup, int threads, long index) {
     arena_destroy(arena);
 }
 
+static void check_division(const char *quotient, bool by_zero) {
+    Arena *arena = arena_create();
+    const char *line = arena_printf(arena, "loss sum(w) * sum(%s)", quotient);
+    Compiled *compiled = step_with_index(arena, line, 1, 3);
+    const Fault *fault = runner_fault(compiled->runner);
+    CHECK_THAT(by_zero ? fault && fault->count == 0 : !fault, "%s", quotient);
+    compiled_destroy(compiled);
+    arena_destroy(arena);
+}
+
 int main(void) {
+    check_division("7 // ids", true);
+    check_division("7 % ids", true);
+    check_division("7 // (ids + 1)", false);
     static const long indices[] = {4, 5, -1, 1L << 40};
     for (int lookup = 0; lookup < COUNT_OF(lookups); lookup++)
         for (int i = 0; i < COUNT_OF(indices); i++)

@@ -52,6 +52,18 @@ static const char *const cases[] = {
     "split(t, [1, 2, 1])[1]",
     "split(t, [2, 2])[0] * split(t, [2, 2])[1]",
 
+    // Attention and what goes with it
+    "attention(image, sin(image), cos(image))",
+    "attention(image, slice(image, 1, 0, 2), slice(slice(image, 1, 2, 4), 3, 0, 3), causal = true)",
+    "attention(slice(image, 2, 0, 3), image, image, window = 2, scale = 0.3)",
+    "attention(image, slice(image, 2, 0, 2), slice(image, 2, 3, 5), causal = true)",
+    "attention(slice(image, 2, 0, 4), image, image, bias = n, softcap = 0.8)",
+    "attention(reshape(sin(arange(160)), image.shape), zeros(image.shape), image)",
+    "rope(t, theta = 3)",
+    "rope(t, angles = slice(m, 1, 0, 2), interleaved = true)",
+    "layer_norm(t)",
+    "rms_norm(t) * layer_norm(t, affine = false)",
+
     // Reductions
     "sum(t)",
     "sum(t, dim = 1)",

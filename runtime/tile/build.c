@@ -36,6 +36,7 @@ static const IsaSymbol symbols[] = {
     SYMBOL(matmul) SYMBOL(prefetch)
     SYMBOL(conv) SYMBOL(conv_transpose) SYMBOL(conv_weight_grad)
     SYMBOL(avg_pool) SYMBOL(avg_pool_grad) SYMBOL(max_pool) SYMBOL(max_pool_tap) SYMBOL(max_pool_grad)
+    SYMBOL(attention) SYMBOL(attention_grad) SYMBOL(dropout)
     SYMBOL(take) SYMBOL(take_long) SYMBOL(take_grad)
     SYMBOL(cross_entropy) SYMBOL(cross_entropy_grad) SYMBOL(check_divisor)
     SYMBOL(adamw) SYMBOL(sgd)

@@ -1,4 +1,5 @@
-// One primitive for each row of the table of elementwise ops, and the casts.
+// One primitive for each row of the table of elementwise ops, and the casts, iota and dropout.
+#include "runtime/random.h"
 #include "runtime/tile/functions.h"
 
 typedef Vec VecFunction(Vec a, Vec b, Vec c);
@@ -80,4 +81,15 @@ PRIMITIVE void tile_iota_long(long rows, long cols, OUT(long, y), long first, lo
     for (long i = 0; i < rows; i++)
         for (long j = 0; j < cols; j++)
             y[i * y_row + j * y_col] = first + i * row + j * col;
+}
+
+PRIMITIVE void tile_dropout(const StepState *s, long stream, float p, long rows, long cols,
+                            OUT(float, y), IN(float, x), long first, long row, long col) {
+    unsigned long key = random_step_key(s->seed, stream, s->step);
+    const float factors[2] = {p < 1 ? 1 / (1 - p) : 0, 0};
+    for (long i = 0; i < rows; i++, y += y_row, x += x_row, first += row)
+        for (long j = 0; j < cols; j++)
+            y[j * y_col] =
+                x[j * x_col] *
+                factors[random_unit(random_bits(key, (unsigned long)(first + j * col))) < p];
 }

@@ -2,6 +2,7 @@
 #include "runtime/tile/elementwise.h"
 #include "runtime/tile/reduce.h"
 
+#include "runtime/tile/attention.h"
 #include "runtime/tile/conv.h"
 #include "runtime/tile/index.h"
 #include "runtime/tile/matmul.h"

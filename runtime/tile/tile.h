@@ -38,6 +38,10 @@ PRIMITIVE void tile_cast_long(long rows, long cols, OUT(long, y), IN(float, a));
 // y[i, j] = first + i * row + j * col
 PRIMITIVE void tile_iota_long(long rows, long cols, OUT(long, y), long first, long row, long col);
 
+// The last three give each element's position, as for tile_iota_long.
+PRIMITIVE void tile_dropout(const StepState *s, long stream, float p, long rows, long cols,
+                            OUT(float, y), IN(float, x), long first, long row, long col);
+
 // Folds x into y, which is broadcast along what is reduced. If `first`, y's old value is ignored.
 PRIMITIVE void tile_sum(long rows, long cols, OUT(float, y), IN(float, x), int first);
 PRIMITIVE void tile_sum_long(long rows, long cols, OUT(long, y), IN(long, x), int first);
@@ -82,6 +86,25 @@ PRIMITIVE void tile_max_pool_tap(const Slide *s, BLOCK, const float *x);
 
 // `taps` lies as y does.
 PRIMITIVE void tile_max_pool_grad(const Slide *s, BLOCK, const float *y, const float *taps);
+
+// Attention in one head, as in ir/graph.h. Pairs are the strides of a row and of a column.
+typedef struct {
+    long queries, keys, dim, value_dim;
+    long block, score_row; // scratch memory holds this many rows of scores, so far apart
+    long causal, window;
+    float scale, softcap;
+    long q[2], k[2], v[2], bias[2], g[2];
+} Heads;
+
+// At most one block of queries, from `first`. `bias` may be null.
+PRIMITIVE void tile_attention(Worker *w, const Heads *h, float *scratch, long first, long rows,
+                              float *out, long out_row, const float *q, const float *k,
+                              const float *v, const float *bias);
+
+// All `size` elements of a head's gradients. It needs two blocks of scratch, or three with a cap.
+PRIMITIVE void tile_attention_grad(Worker *w, const Heads *h, float *scratch, long size, float *out,
+                                   const float *q, const float *k, const float *v,
+                                   const float *bias, const float *g);
 
 // y[i, :] = table[ids[i], :]. An id outside 0..count is a Fault at `place`.
 PRIMITIVE void tile_take(Worker *w, const char *place, long rows, long cols, OUT(float, y),

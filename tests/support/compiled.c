@@ -7,7 +7,7 @@
 #include "runtime/blas.h"
 #include "tests/support/graphs.h"
 
-enum { SEED = 7, SMALL_CACHE = 128 << 10, USUAL_CACHE = 1 << 20 };
+enum { SMALL_CACHE = 128 << 10, USUAL_CACHE = 1 << 20 };
 
 const char *variant_text(Arena *arena, const Variant *variant) {
     return arena_printf(arena, "%s, %d threads%s%s%s%s%s", variant->isa->name, variant->threads,
@@ -52,7 +52,7 @@ Compiled *compiled_create(Graph *graph, const Variant *variant) {
 
     Blas blas = {0};
     require(!compiled->program->uses_blas || blas_load(&blas, &diag), &diag);
-    compiled->runner = runner_create(compiled->program, SEED, blas.sgemm);
+    compiled->runner = runner_create(compiled->program, TEST_SEED, blas.sgemm);
     require(compiled->runner || diag_error(&diag, "no memory or threads for a runner"), &diag);
     runner_fill_all(compiled->runner);
     runner_prepare(compiled->runner);

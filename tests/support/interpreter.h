@@ -5,6 +5,8 @@
 
 #include "ir/graph.h"
 
+enum { TEST_SEED = 7 }; // for the interpreter and the compiled step alike
+
 // Tensors are row-major arrays of these.
 typedef union {
     double real;
