@@ -137,7 +137,8 @@ static bool read_supply(Supply *supply) {
 }
 
 bool load_tensors(Job *job, const StepProgram *program, Runner *runner) {
-    Supply weights = {.job = job, .runner = runner, .path = job->options->weights};
+    const PathList *paths = &job->options->weights;
+    Supply weights = {.job = job, .runner = runner, .path = paths->count ? paths->items[paths->count - 1] : NULL};
     Supply inputs = {.job = job, .runner = runner, .path = job->options->inputs};
     for (int i = 0; i < program->tensor_count; i++) {
         const StepTensor *tensor = &program->tensors[i];

@@ -76,8 +76,8 @@ static const Option table[] = {
 };
 
 static const Option tensors[] = {
-    {"--weights", "FILE", INTO(PATH, weights), FOR_RUN | FOR_EXEC,
-     .help = "Read the parameters and buffers from a safetensors file"},
+    {"--weights", "[SCOPE=]PATH", INTO(PATHS, weights), FOR_RUN | FOR_EXEC,
+     .help = "Read parameters and buffers from safetensors; may be repeated"},
     {"--inputs", "FILE", INTO(PATH, inputs), FOR_RUN | FOR_EXEC,
      .help = "Read the inputs from a safetensors file"},
     {"--steps", "N", INTO(COUNT, steps), FOR_EXEC,
@@ -89,6 +89,8 @@ static const Option tensors[] = {
 static const Option output[] = {
     {"-o", "FILE", INTO(PATH, output), FOR_EMIT, .help = "Write to FILE, not to standard output"},
     {"--step-only", NULL, INTO(FLAG, step_only), FOR_EMIT, .help = "Only what libtcc compiles"},
+    {"--model", NULL, INTO(FLAG, as_model), FOR_EMIT,
+     .help = "A .model file to edit, in place of C"},
     {"--ir", "PASS", INTO(PASS, ir), FOR_EMIT, .help = "The IR after a pass, in place of C"},
     {"--json", NULL, INTO(FLAG, json), FOR_ALL, .help = "Print the report as JSON"},
     {"--json-out", "FILE", INTO(PATH, json_out), FOR_ALL, .help = "Also write the JSON to FILE"},

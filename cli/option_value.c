@@ -45,6 +45,11 @@ static bool read_path(const Given *given, const char **field) {
     return given->text[0] != '\0' || refuse(given, "a path");
 }
 
+static bool add_path(const Given *given, PathList *paths) {
+    LIST_PUSH(given->arena, paths, NULL);
+    return read_path(given, &paths->items[paths->count - 1]);
+}
+
 static bool read_digits(const char *text, uint64_t *number) {
     char *end = NULL;
     errno = 0;
@@ -108,6 +113,7 @@ bool option_set(Arena *arena, const Option *option, const char *value, Options *
     case OPTION_CHOICE:
     case OPTION_PASS: return read_choice(&given, field);
     case OPTION_PATH: return read_path(&given, field);
+    case OPTION_PATHS: return add_path(&given, field);
     case OPTION_COUNT: return read_count(&given, field);
     case OPTION_LIMIT: return read_limit(&given, field);
     case OPTION_SEED: return read_seed(&given, field);

@@ -127,8 +127,8 @@ static bool check_together(const Command *command, const Options *options, Diag 
                           options->steps, least_steps);
     if (options->lora_targets && !options->lora_rank)
         return diag_error(diag, "--lora-targets needs --lora-rank");
-    if (options->ir && options->step_only)
-        return diag_error(diag, "--ir prints the IR and --step-only prints C: choose one");
+    if ((options->ir != NULL) + options->step_only + options->as_model > 1)
+        return diag_error(diag, "--ir, --model and --step-only print different things: choose one");
     return true;
 }
 

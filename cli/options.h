@@ -11,6 +11,7 @@ typedef unsigned CommandSet;
 enum { FOR_RUN = 1, FOR_COUNT = 2, FOR_EXEC = 4, FOR_EMIT = 8 };
 
 typedef LIST(Define) DefineList;
+typedef LIST(const char *) PathList;
 
 // An option that was not given and has no default is 0 or NULL.
 typedef struct {
@@ -33,10 +34,11 @@ typedef struct {
     const char *group_by, *sort_by;
     long row_limit;
 
-    const char *weights, *inputs, *save;
+    PathList weights;
+    const char *inputs, *save;
 
     const char *output, *ir;
-    bool step_only;
+    bool step_only, as_model;
 
     const char *json_out;
     bool json, help;
@@ -48,6 +50,7 @@ typedef enum {
     OPTION_CHOICE,   // const char *: one of the words of Option.value, "train|infer"
     OPTION_PASS,     // const char *: the name of a compiler pass
     OPTION_PATH,     // const char *: a path, or other text that is not empty
+    OPTION_PATHS,    // PathList: one more each time that it is given
     OPTION_COUNT,    // long, from 1 to Option.most
     OPTION_LIMIT,    // long, from 0, or -1 for no limit
     OPTION_SEED,     // uint64_t

@@ -29,7 +29,7 @@ static Order last_two_swapped(int rank) {
 }
 
 void anchor_hint(const Node *node, Hint *hints) {
-    if (node->op == OP_MATMUL && node->phase == PHASE_FORWARD)
+    if ((node->op == OP_MATMUL || node->op == OP_EXPERT_MATMUL) && node->phase == PHASE_FORWARD)
         hints[node->inputs[1]->id] = (Hint){true, ROW_MAJOR};
     else if (node->op == OP_TAKE)
         hints[node->inputs[0]->id] = (Hint){true, ROW_MAJOR};
@@ -48,7 +48,7 @@ static void need_merged(Lowering *low, Node *node, int input, DimSet dims) {
 static AnchorLayout matmul_layout(Lowering *low, Node *node, Hint hint) {
     int rank = node->shape.rank;
     DimSet m = 1U << (rank - 2), n = 1U << (rank - 1);
-    if (node->inputs[1]->shape.rank < rank) {
+    if (node->op == OP_MATMUL && node->inputs[1]->shape.rank < rank) {
         need_merged(low, node, 0, FIRST_DIMS(rank - 1));
         return (AnchorLayout){ROW_MAJOR, FIRST_DIMS(rank - 1), n};
     }
@@ -86,7 +86,10 @@ AnchorLayout anchor_layout(Lowering *low, Node *node, Hint hint) {
     if (node_slides(node))
         return window_layout(low, node);
     switch (node->op) {
-    case OP_MATMUL: return matmul_layout(low, node, hint);
+    case OP_MATMUL:
+    case OP_EXPERT_OUTER: return matmul_layout(low, node, hint);
+    case OP_EXPERT_MATMUL: return (AnchorLayout){ROW_MAJOR, 1U << 0, 1U << 1};
+    case OP_ROUTE: return (AnchorLayout){ROW_MAJOR, 0, 1U << 0};
     // With heads inside positions, joining them again afterwards is a view.
     case OP_ATTENTION: return (AnchorLayout){{{0, 2, 1, 3}}, 1U << 2, 1U << 3};
     case OP_ATTENTION_GRAD: return (AnchorLayout){ROW_MAJOR, 0, 1U << 2};

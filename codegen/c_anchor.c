@@ -35,37 +35,6 @@ static const char *block_of(const Writer *w, const Node *node) {
     return FORMAT(w, "%s, %s, %s", w->rows, w->cols, c_arguments(w, c_operand(w, node)));
 }
 
-// The state that a fused update will read is fetched while the product runs.
-static void write_prefetches(Writer *w) {
-    for (int s = 1; s < w->kernel->steps.count; s++) {
-        const Node *step = w->kernel->steps.items[s];
-        for (int i = 0; step->phase == PHASE_OPTIMIZER && i < step->input_count; i++) {
-            Operand state = c_operand(w, step->inputs[i]);
-            if (i != 1 && state.col == 1)
-                code_line(&w->code, "tile_prefetch(w, %s, %s, %s, %" PRId64 ");", w->rows, w->cols,
-                          state.pointer, state.row);
-        }
-    }
-}
-
-static void write_matmul(Writer *w, const Node *node) {
-    int rank = node->shape.rank;
-    View a = input_view(w, node, 0), b = view_in(w->low, w->kernel, node->inputs[1]);
-    int64_t a_inner = take_out(&a, rank - 1), b_inner = take_out(&b, rank - 2);
-    bool swapped = w->kernel->cols != 1U << (rank - 1);
-    Operand left = c_view_operand(w, swapped ? &b : &a),
-            right = c_view_operand(w, swapped ? &a : &b);
-    left.col = swapped ? b_inner : a_inner;
-    right.row = swapped ? a_inner : b_inner;
-    Operand result = c_operand(w, node);
-    if (!w->cpu->target.openblas)
-        write_prefetches(w);
-    code_line(&w->code, "%s_matmul(w, %s, %s, %" PRId64 ", %s, %" PRId64 ", %s, %s);",
-              w->cpu->target.openblas ? "blas" : "tile", w->rows, w->cols,
-              shape_back(&node->inputs[0]->shape, 1), result.pointer, result.row,
-              c_arguments(w, left), c_arguments(w, right));
-}
-
 // A matrix whose columns are the domain's, and whose rows are `dims` of its own.
 static const char *matching_columns(const Writer *w, const Node *node, int input, DimSet dims) {
     const Node *x = node->inputs[input];
@@ -111,9 +80,18 @@ static void write_top_k(Writer *w, const Node *node) {
               shape_back(&node->inputs[0]->shape, 1), whole_rows(w, node, 0));
 }
 
+static void write_route(Writer *w, const Node *node) {
+    int64_t n = node->inputs[0]->shape.dim[0];
+    code_line(&w->code, "tile_route_long(%" PRId64 ", %" PRId64 ", %s, %s);", n,
+              node->shape.dim[0] - 2 * n - 1, c_origin(w, node), c_origin(w, node->inputs[0]));
+}
+
 void c_write_anchor(Writer *w, const Node *node) {
     switch (node->op) {
-    case OP_MATMUL: write_matmul(w, node); break;
+    case OP_MATMUL: c_write_matmul(w, node); break;
+    case OP_EXPERT_MATMUL: c_write_expert_matmul(w, node); break;
+    case OP_EXPERT_OUTER: c_write_expert_outer(w, node); break;
+    case OP_ROUTE: write_route(w, node); break;
     case OP_ATTENTION:
     case OP_ATTENTION_GRAD: c_write_attention(w, node); break;
     case OP_TAKE: write_take(w, node); break;

@@ -104,22 +104,39 @@ static const char *array_field(Arena *arena, const int64_t *items, int count) {
     return count ? text_string(&text) : "0";
 }
 
-static void write_tensor(Code *code, const CpuPlan *cpu, const char *name, const char *role,
-                         const Node *node) {
+static void write_view(Code *code, const char *name, const char *role, const Node *node,
+                       const View *view, int first_dim) {
     static const char *const regions[] = {
         [STORAGE_STORED] = "STORED", [STORAGE_INPUT] = "INPUT", [STORAGE_ARENA] = "ARENA"};
-    Arena *arena = cpu->arena;
-    const View *view = &value_of(cpu->low, node)->view;
+    Arena *arena = code->out->arena;
     bool integers = node->dtype == DTYPE_INT;
+    int rank = node->shape.rank - first_dim;
     code_line(code,
               "{.name = %s, .role = ROLE_%s%s, .region = REGION_%s, .offset = %" PRId64
               ", .rank = %d, .shape = {%s}, .stride = {%s}%s},",
               c_string(arena, name ? name : ""), role, integers ? ", .is_integer = 1" : "",
               regions[view->buffer->storage],
-              view->buffer->offset + view->offset * (integers ? 8 : 4), node->shape.rank,
-              array_field(arena, node->shape.dim, node->shape.rank),
-              array_field(arena, view->stride, node->shape.rank),
+              view->buffer->offset + view->offset * (integers ? 8 : 4), rank,
+              array_field(arena, node->shape.dim + first_dim, rank),
+              array_field(arena, view->stride + first_dim, rank),
               node->op == OP_LEAF ? fill_fields(arena, node) : "");
+}
+
+static void write_tensor(Code *code, const CpuPlan *cpu, const char *name, const char *role,
+                         const Node *node) {
+    write_view(code, name, role, node, &value_of(cpu->low, node)->view, 0);
+}
+
+// A leaf or its gradient. A stack of experts is a tensor for each.
+static void write_parts(Code *code, const CpuPlan *cpu, const Leaf *leaf, const char *role,
+                        const Node *node) {
+    View view = value_of(cpu->low, node)->view;
+    if (!leaf->active_parts)
+        write_view(code, leaf->name, role, node, &view, 0);
+    for (int64_t e = 0; leaf->active_parts && e < node->shape.dim[0]; e++) {
+        write_view(code, leaf_part_name(cpu->arena, leaf, e), role, node, &view, 1);
+        view.offset += view.stride[0];
+    }
 }
 
 static void write_tensors(Code *code, const CpuPlan *cpu) {
@@ -135,9 +152,9 @@ static void write_tensors(Code *code, const CpuPlan *cpu) {
     for (int i = 0; i < graph->leaves.count; i++) {
         const Leaf *leaf = graph->leaves.items[i]->attr.leaf;
         if (leaf->kind != LEAF_MOMENT)
-            write_tensor(code, cpu, leaf->name, roles[leaf->kind], graph->leaves.items[i]);
+            write_parts(code, cpu, leaf, roles[leaf->kind], graph->leaves.items[i]);
         if (leaf->gradient && cpu->low->options.keep_gradients)
-            write_tensor(code, cpu, leaf->name, "GRADIENT", leaf->gradient);
+            write_parts(code, cpu, leaf, "GRADIENT", leaf->gradient);
     }
     for (int i = 0; i < graph->outputs.count; i++)
         write_tensor(code, cpu, graph->outputs.items[i].name, "OUTPUT",

@@ -95,8 +95,9 @@ static void block_tiles(const CpuPlan *cpu, Tiling *tiling, const ViewList *view
         if (axis_stride(cols, &views->items[i]) > 1 && rows->size > 1)
             widest = STRIDED_COLUMNS;
     Op op = kernel->steps.items[0]->op;
-    bool whole_rows =
-        kernel->anchor ? op == OP_TOP_K || op == OP_CROSS_ENTROPY_GRAD : kernel->cols != 0;
+    bool whole_rows = kernel->anchor
+                          ? op == OP_TOP_K || op == OP_ROUTE || op == OP_CROSS_ENTROPY_GRAD
+                          : kernel->cols != 0;
     if (whole_rows)
         cols->block = cols->size;
     else

@@ -16,6 +16,7 @@ struct Builtin {
 
 // Each ends with a row of zeros.
 extern const Builtin builtins_elementwise[];
+extern const Builtin builtins_experts[];
 extern const Builtin builtins_image[];
 extern const Builtin builtins_layer[];
 extern const Builtin builtins_reduce[];

@@ -28,6 +28,8 @@ static Value run_attention(Evaluator *ev, const Value *args) {
         if (attention.softcap <= 0 || !isfinite(attention.softcap))
             return eval_failure(ev, "`softcap` must be positive and finite");
     }
+    attention.decodes = ev->options->decoding && (attention.causal || attention.window);
+    attention.cached = attention.decodes ? ev->options->context : 0;
     Node *bias = args[BIAS].kind == VALUE_TENSOR ? args[BIAS].tensor : NULL;
     return eval_tensor(ev, ir_attention(ev->graph, args[Q].tensor, args[K].tensor, args[V].tensor,
                                         bias, attention));

@@ -186,6 +186,14 @@ static bool is_true(Value option) {
     return option.kind == VALUE_BOOL && option.integer;
 }
 
+// "layers.3", or just "3"
+static bool is_numbered(Value name) {
+    if (name.kind != VALUE_STRING)
+        return false;
+    const char *dot = strrchr(name.string, '.'), *last = dot ? dot + 1 : name.string;
+    return *last && !last[strspn(last, "0123456789")];
+}
+
 static bool apply_options(Evaluator *ev, const Value *given, Context *context) {
     if (given[OPTION_NAME].kind == VALUE_STRING)
         context->scope = eval_scoped_name(ev, context->scope, given[OPTION_NAME].string);
@@ -197,7 +205,9 @@ static bool apply_options(Evaluator *ev, const Value *given, Context *context) {
         context->reuse = is_true(given[OPTION_REUSE]);
     if (is_true(given[OPTION_REUSE]))
         context->layer_counts = arena_copy(ev->scratch, &(Map){.arena = ev->scratch}, sizeof(Map));
-    if (is_true(given[OPTION_RECOMPUTE]) && !context->recompute)
+    bool recomputes = is_true(given[OPTION_RECOMPUTE]) ||
+                      (ev->options->recompute_layers && is_numbered(given[OPTION_NAME]));
+    if (recomputes && !context->recompute)
         context->recompute = ++ev->recompute_count;
     return true;
 }

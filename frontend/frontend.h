@@ -19,6 +19,9 @@ typedef struct {
     const Define *defines; // a later one overrides an earlier one
     int define_count;
     AttentionFlops attention_flops;
+    bool recompute_layers; // as if each call with a numbered name ("layers.3") had `recompute`
+    bool decoding;         // only for counting: causal attention also sees `context` cached tokens
+    int64_t context;
     int64_t lora_rank;        // 0 for no LoRA
     const char *lora_targets; // ends of the names of `linear` layers, with commas between
 } FrontendOptions;
@@ -33,6 +36,8 @@ typedef struct {
 typedef struct {
     const char *name; // "mlp", for the example and for dir/mlp.model
     const Source *source;
+    const char *folder; // of an imported config.json, where its weights may be; else NULL
+    LIST(const char *) notes; // on what an import left out, for the user to read
     Graph *graph;
     LIST(Setting) settings;
     Count tokens_per_step; // batch x seq, else batch; 0 without an integer setting `batch`

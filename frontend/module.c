@@ -72,6 +72,7 @@ bool eval_load_library(Evaluator *ev) {
         return false;
     ev->library = add_module(ev, file, source->path);
     add_builtins(ev, builtins_elementwise);
+    add_builtins(ev, builtins_experts);
     add_builtins(ev, builtins_image);
     add_builtins(ev, builtins_layer);
     add_builtins(ev, builtins_reduce);

@@ -8,7 +8,8 @@ static void count_parameter(Totals *totals, const Node *node) {
         return;
     Count size = (Count)shape_size(&node->shape);
     totals->parameters += size;
-    totals->active_parameters += size;
+    totals->active_parameters +=
+        leaf->active_parts ? size / node->shape.dim[0] * leaf->active_parts : size;
     if (leaf->trainable)
         totals->trainable_parameters += size;
 }
@@ -24,6 +25,8 @@ Totals ir_annotate(Graph *graph, int float_bytes) {
             totals.recomputed_flops += node->cost.flops;
             continue;
         }
+        if (node->op == OP_ATTENTION)
+            totals.cache_bytes += ir_cache_elements(node) * float_bytes;
         totals.elementwise_flops += node->cost.elementwise;
         if (node->phase == PHASE_FORWARD)
             totals.forward_flops += node->cost.flops;

@@ -63,6 +63,17 @@ Node *ir_attention(Graph *graph, Node *q, Node *k, Node *v, Node *bias, Attentio
 // Draws a new mask at every step.
 Node *ir_dropout(Graph *graph, Node *x, double p);
 
+// A stable sort of choices by expert.
+typedef struct {
+    Node *order;  // for each sorted row, which choice it is
+    Node *places; // for each choice, which row
+    Node *starts; // for each expert, its first row; then the number of rows
+} Routing;
+
+// `choices` comes from ir_top_k.
+Routing ir_route(Graph *graph, Node *choices, int64_t experts);
+Node *ir_expert_matmul(Graph *graph, Node *x, Node *weights, Node *starts);
+
 // Rows of `table`. Row `skipped` gets no gradient; -1 is none. An id out of range fails the step,
 // or the build if the bound of an input already allows one.
 Node *ir_take(Graph *graph, Node *table, Node *ids, int64_t skipped);

@@ -1,5 +1,8 @@
 #include "ir/graph.h"
 
+#include <inttypes.h>
+#include <string.h>
+
 Graph *graph_create(Arena *arena) {
     Graph *graph = ARENA_NEW(arena, Graph, 1);
     graph->arena = arena;
@@ -19,4 +22,10 @@ void graph_append(Graph *graph, Node *node) {
 const char *phase_name(Phase phase) {
     static const char *const names[PHASE_COUNT] = {"forward", "backward", "optimizer"};
     return names[phase];
+}
+
+const char *leaf_part_name(Arena *arena, const Leaf *leaf, int64_t part) {
+    const char *star = strrchr(leaf->name, '*');
+    return arena_printf(arena, "%.*s%" PRId64 "%s", (int)(star - leaf->name), leaf->name, part,
+                        star + 1);
 }

@@ -74,8 +74,13 @@ typedef struct {
     Init init;
     bool trainable;
     bool is_adapter; // added for LoRA, so a checkpoint need not have it
-    Node *gradient;  // set by autograd; NULL if the loss does not depend on it
-    Node *next;      // a buffer's value after the step, if the model assigns one
+
+    // If not 0, it is a stack of experts along dimension 0, of which a token uses this many. In
+    // files each is a tensor of its own, with its number in place of the name's last *.
+    int64_t active_parts;
+
+    Node *gradient; // set by autograd; NULL if the loss does not depend on it
+    Node *next;     // a buffer's value after the step, if the model assigns one
 } Leaf;
 
 // Each pair is height, then width.
@@ -101,6 +106,8 @@ typedef struct {
     double scale;
     double softcap; // 0 for none
     AttentionFlops flops;
+    bool decodes; // for counting: it keeps a cache, which already holds `cached` keys and values
+    int64_t cached;
 } Attention;
 
 typedef union {
@@ -188,6 +195,8 @@ Graph *graph_create(Arena *arena);
 
 // Gives `node` the next id and puts it last.
 void graph_append(Graph *graph, Node *node);
+
+const char *leaf_part_name(Arena *arena, const Leaf *leaf, int64_t part);
 
 // "forward", "backward", "optimizer"
 const char *phase_name(Phase phase);

@@ -62,6 +62,9 @@ Cost op_cost_moving(const Node *node, int float_bytes); // reads its inputs and 
 // The size of the elements that `node` really has: a broadcast repeats them for free.
 Count op_bytes(const Node *node, int float_bytes);
 
+// The keys and values that an attention node keeps for the steps after it.
+Count ir_cache_elements(const Node *attention);
+
 // For gradient rules.
 Graph *backward_graph(Backward *back);
 bool backward_wants(const Backward *back, const Node *input);

@@ -81,14 +81,24 @@ static Count doubled_pairs(const Attention *attention, int64_t queries, int64_t 
     return (capped_triangle(keys, most) - capped_triangle(before, most)) * 2;
 }
 
+Count ir_cache_elements(const Node *attention) {
+    const Attention *how = attention->attr.attention;
+    const int64_t *k = attention->inputs[KEY]->shape.dim, *v = attention->inputs[VALUE]->shape.dim;
+    int64_t keys = k[2] + how->cached,
+            kept = how->window && how->window < keys ? how->window : keys;
+    return how->decodes ? (Count)(k[0] * k[1]) * kept * (k[3] + v[3]) : 0;
+}
+
 // Two products forward and four backward. The softmax takes about five FLOPs for each pair.
 static Cost attention_cost(const Node *node, int float_bytes) {
     const int64_t *q = node->inputs[QUERY]->shape.dim, *v = node->inputs[VALUE]->shape.dim;
-    Count pairs = doubled_pairs(node->attr.attention, q[2], v[2]) * (Count)(q[0] * q[1]);
+    const Attention *how = node->attr.attention;
+    Count pairs = doubled_pairs(how, q[2], v[2] + how->cached) * (Count)(q[0] * q[1]);
     if (node->op == OP_ATTENTION_GRAD)
         pairs *= 2;
     Cost cost = op_cost_moving(node, float_bytes);
     cost.flops = pairs * (Count)(q[3] + v[3]);
+    cost.bytes += ir_cache_elements(node) * float_bytes;
     cost.elementwise = pairs / 2 * 5;
     return cost;
 }

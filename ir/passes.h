@@ -20,6 +20,7 @@ typedef struct {
     Count forward_flops, backward_flops;
     Count recomputed_flops; // not part of backward_flops
     Count elementwise_flops;
+    Count cache_bytes; // of keys and values after the step, when decoding
 } Totals;
 
 // Sets every Node.cost and adds them up. A stored or computed float takes `float_bytes`.

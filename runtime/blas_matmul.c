@@ -47,7 +47,9 @@ static long piece_at(long start, long total) {
 void blas_matmul(Worker *w, long m, long n, long k, float *c, long c_row, IN(float, a),
                  IN(float, b)) {
     BlasMatrix left = blas_view(m, k, a, a_row, a_col), right = blas_view(k, n, b, b_row, b_col);
-    if (left.data && right.data && (m | n | k | c_row) <= INT_MAX) {
+    for (long i = 0; i < m && k == 0; i++)
+        memset(c + i * c_row, 0, (size_t)n * sizeof(float));
+    if (k > 0 && left.data && right.data && (m | n | k | c_row) <= INT_MAX) {
         blas_call(w, m, n, k, c, c_row, left, right, 0);
         return;
     }

@@ -64,6 +64,10 @@ static const char *const cases[] = {
     "layer_norm(t)",
     "rms_norm(t) * layer_norm(t, affine = false)",
 
+    // Experts
+    "moe(t, t @ n, 3, 2)",
+    "moe(m, sin(m), 2, 1, normalize = false)",
+
     // Reductions
     "sum(t)",
     "sum(t, dim = 1)",

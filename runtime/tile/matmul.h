@@ -118,7 +118,10 @@ static void multiply(Worker *w, long m, long n, long k, float *c, long c_row, IN
 
 PRIMITIVE void tile_matmul(Worker *w, long m, long n, long k, float *c, long c_row, IN(float, a),
                            IN(float, b)) {
-    multiply(w, m, n, k, c, c_row, a, a_row, a_col, b, b_row, b_col, 0);
+    for (long i = 0; i < m && k == 0; i++)
+        memset(c + i * c_row, 0, (size_t)n * sizeof(float));
+    if (k > 0)
+        multiply(w, m, n, k, c, c_row, a, a_row, a_col, b, b_row, b_col, 0);
 }
 
 #endif

@@ -50,7 +50,10 @@ PRIMITIVE void tile_max(long rows, long cols, OUT(float, y), IN(float, x), int f
 // y[i, :k] = where the k largest of x[i, :n] are
 PRIMITIVE void tile_top_k_long(long rows, long k, OUT(long, y), long n, IN(float, x));
 
-// c[m, n] = a[m, k] b[k, n]. The columns of c are adjacent.
+// Sorts n choices by expert. `routing` gets the order, the places and the starts of ir/build.h.
+PRIMITIVE void tile_route_long(long n, long experts, long *routing, const long *choices);
+
+// c[m, n] = a[m, k] b[k, n], which is 0 if k is. The columns of c are adjacent.
 typedef void TileMatmul(Worker *w, long m, long n, long k, float *c, long c_row, IN(float, a),
                         IN(float, b));
 PRIMITIVE TileMatmul tile_matmul;

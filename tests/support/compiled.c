@@ -74,9 +74,8 @@ static const StepTensor *find_tensor(const StepProgram *program, Role role, cons
     exit(EXIT_FAILURE);
 }
 
-Element *compiled_read(const Compiled *compiled, Role role, const char *name) {
+static Element *read_tensor(const Compiled *compiled, const StepTensor *tensor) {
     Arena *arena = compiled->plan.graph->arena;
-    const StepTensor *tensor = find_tensor(compiled->program, role, name);
     long size = tensor_size(tensor);
     Element *elements = ARENA_NEW(arena, Element, size);
     if (tensor->is_integer) {
@@ -88,6 +87,26 @@ Element *compiled_read(const Compiled *compiled, Role role, const char *name) {
     for (long i = 0; i < size; i++)
         elements[i].real = floats[i];
     return elements;
+}
+
+// A stack of experts is put together again from its parts.
+Element *compiled_read(const Compiled *compiled, Role role, const char *name) {
+    const Graph *graph = compiled->plan.graph;
+    for (int i = 0; i < graph->leaves.count; i++) {
+        const Node *stack = graph->leaves.items[i];
+        if (!stack->attr.leaf->active_parts || strcmp(stack->attr.leaf->name, name) != 0)
+            continue;
+        int64_t each = shape_size(&stack->shape) / stack->shape.dim[0];
+        Element *all = ARENA_NEW(graph->arena, Element, shape_size(&stack->shape));
+        for (int64_t e = 0; e < stack->shape.dim[0]; e++) {
+            const char *part = leaf_part_name(graph->arena, stack->attr.leaf, e);
+            memcpy(all + e * each,
+                   read_tensor(compiled, find_tensor(compiled->program, role, part)),
+                   (size_t)each * sizeof *all);
+        }
+        return all;
+    }
+    return read_tensor(compiled, find_tensor(compiled->program, role, name));
 }
 
 void compiled_write_input(const Compiled *compiled, const char *name, const void *data) {

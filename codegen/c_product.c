@@ -1,0 +1,98 @@
+// The calls of matrix products, plain and by expert.
+#include <inttypes.h>
+
+#include "codegen/c_writer.h"
+
+// The state that a fused update will read is fetched while the product runs.
+static void write_prefetches(Writer *w) {
+    for (int s = 1; s < w->kernel->steps.count; s++) {
+        const Node *step = w->kernel->steps.items[s];
+        for (int i = 0; step->phase == PHASE_OPTIMIZER && i < step->input_count; i++) {
+            Operand state = c_operand(w, step->inputs[i]);
+            if (i != 1 && state.col == 1)
+                code_line(&w->code, "tile_prefetch(w, %s, %s, %s, %" PRId64 ");", w->rows, w->cols,
+                          state.pointer, state.row);
+        }
+    }
+}
+
+typedef struct {
+    Operand result, left, right;
+    const char *rows, *depth;
+} Product;
+
+static void write_product(Writer *w, const Product *p) {
+    if (!w->cpu->target.openblas)
+        write_prefetches(w);
+    code_line(&w->code, "%s_matmul(w, %s, %s, %s, %s, %" PRId64 ", %s, %s);",
+              w->cpu->target.openblas ? "blas" : "tile", p->rows, w->cols, p->depth,
+              p->result.pointer, p->result.row, c_arguments(w, p->left), c_arguments(w, p->right));
+}
+
+// `a` walks the result's last dimension but one, and `b` its last. The kernel's rows may be either.
+static Product product_of(const Writer *w, const Node *node, View a, int64_t a_inner, View b,
+                          int64_t b_inner) {
+    bool swapped = w->kernel->cols != 1U << (node->shape.rank - 1);
+    Product p = {.result = c_operand(w, node),
+                 .left = c_view_operand(w, swapped ? &b : &a),
+                 .right = c_view_operand(w, swapped ? &a : &b),
+                 .rows = w->rows,
+                 .depth = c_long(w->arena, shape_back(&node->inputs[0]->shape, 1))};
+    p.left.col = swapped ? b_inner : a_inner;
+    p.right.row = swapped ? a_inner : b_inner;
+    return p;
+}
+
+// A view over the domain in which only `dim` moves.
+static View along(const View *view, int dim, int64_t stride) {
+    View walked = {.buffer = view->buffer, .offset = view->offset};
+    walked.stride[dim] = stride;
+    return walked;
+}
+
+static void move_by(const Writer *w, Operand *operand, const char *index, int64_t stride) {
+    operand->pointer = FORMAT(w, "%s + %s * %" PRId64, operand->pointer, index, stride);
+}
+
+void c_write_matmul(Writer *w, const Node *node) {
+    int rank = node->shape.rank;
+    View a = value_of(w->low, node->inputs[0])->view,
+         b = view_in(w->low, w->kernel, node->inputs[1]);
+    int64_t a_inner = a.stride[rank - 1], b_inner = b.stride[rank - 2];
+    a.stride[rank - 1] = b.stride[rank - 2] = 0;
+    Product p = product_of(w, node, a, a_inner, b, b_inner);
+    write_product(w, &p);
+}
+
+// A block has a fixed set of rows, which the step divides among their experts.
+void c_write_expert_matmul(Writer *w, const Node *node) {
+    const View *x = &value_of(w->low, node->inputs[0])->view;
+    const View *weights = &value_of(w->low, node->inputs[1])->view;
+    Product p = product_of(w, node, along(x, 0, x->stride[0]), x->stride[1],
+                           along(weights, 1, weights->stride[2]), weights->stride[1]);
+    move_by(w, &p.result, "top", p.result.row);
+    move_by(w, &p.left, "top", p.left.row);
+    move_by(w, &p.right, "e", weights->stride[0]);
+    p.rows = "bottom - top";
+    code_line(&w->code, "const long *starts = %s;", c_origin(w, node->inputs[2]));
+    code_open(&w->code, "for (long e = 0, top = 0; top < %s; e++)", w->rows);
+    code_line(&w->code, "long bottom = MIN(starts[e + 1] - %s, %s);", c_first_row(w), w->rows);
+    code_open(&w->code, "if (bottom > top)");
+    write_product(w, &p);
+    code_line(&w->code, "top = bottom;");
+    code_close(&w->code);
+    code_close(&w->code);
+}
+
+void c_write_expert_outer(Writer *w, const Node *node) {
+    const View *a = &value_of(w->low, node->inputs[0])->view;
+    const View *b = &value_of(w->low, node->inputs[1])->view;
+    Product p = product_of(w, node, along(a, 1, a->stride[1]), a->stride[0],
+                           along(b, 2, b->stride[1]), b->stride[0]);
+    move_by(w, &p.left, "run[0]", p.left.col);
+    move_by(w, &p.right, "run[0]", p.right.row);
+    p.depth = "run[1] - run[0]";
+    View starts = along(&value_of(w->low, node->inputs[2])->view, 0, 1);
+    code_line(&w->code, "const long *run = %s;", c_view_operand(w, &starts).pointer);
+    write_product(w, &p);
+}
