@@ -29,7 +29,8 @@ find_library(TCC_LIBRARY tcc REQUIRED)
 find_library(CJSON_LIBRARY cjson REQUIRED)
 
 file(GLOB embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
-  examples/*.model frontend/library/*.model ir/elementwise.def codegen/templates/*
+  examples/*.model frontend/library/*.model frontend/families/*.model
+  ir/elementwise.def codegen/templates/*
   runtime/step.h runtime/random.h runtime/team.[ch] runtime/runner.[ch] runtime/blas_matmul.c
   runtime/tile/*.h)
 string(REPLACE ";" "," embedded_argument "${embedded}")
@@ -47,10 +48,10 @@ function(add_module name)
   target_link_libraries(${name} PUBLIC ${ARGN})
 endfunction()
 
-add_module(ir m)
-add_module(frontend ir ${CJSON_LIBRARY})
+add_module(ir m ${CJSON_LIBRARY})
+add_module(frontend ir)
 add_module(codegen ir)
-add_module(runtime ir ${TCC_LIBRARY} ${CJSON_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
+add_module(runtime ir ${TCC_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
 add_module(cli frontend codegen runtime)
 target_sources(ir PRIVATE embedded_files.c)
 

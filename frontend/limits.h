@@ -4,7 +4,6 @@
 #define STEPC_LIMITS_H
 
 enum {
-    MAX_FILE_BYTES = 4 << 20,
     MAX_FILES = 100,
     MAX_NESTING = 200,    // of brackets and braces in the text, and of lists in lists
     MAX_CALL_DEPTH = 200, // blocks inside blocks

@@ -1,17 +1,8 @@
-// Finds and reads model files. Whatever an editor saved, a Source comes back as valid UTF-8 with
-// "\n" line ends and no byte order mark.
+// Finds model files: on disk, among the examples and in the built-in library.
 #ifndef STEPC_SOURCE_H
 #define STEPC_SOURCE_H
 
-#include <stdint.h>
-
-#include "ir/diag.h"
-
-// Takes UTF-8, or UTF-16 with its mark. A byte that is not UTF-8 is read as Latin-1.
-const Source *source_decode(Arena *arena, const char *path, const char *bytes, size_t size,
-                            Diag *diag);
-
-const Source *source_read(Arena *arena, const char *path, Diag *diag);
+#include "ir/source_text.h"
 
 // The file `name` if there is one, else the built-in example.
 const Source *source_open_model(Arena *arena, const char *name, Diag *diag);
@@ -27,8 +18,5 @@ const char *source_real_path(Arena *arena, const char *path);
 
 // "mlp" for "dir/mlp.model"
 const char *source_stem(Arena *arena, const char *path);
-
-// The character at `text`, which is NUL-terminated, and its length in bytes.
-uint32_t source_character(const char *text, int *length);
 
 #endif
