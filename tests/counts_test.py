@@ -26,6 +26,14 @@ class Counts(unittest.TestCase):
             model.write_text(text)
             self.assert_report(stepc.run_json("count", model, *options), **expected)
 
+    def check_examples(self, *rows):
+        for arguments, parameters, forward, train in rows:
+            for mode, flops in [("infer", forward), ("train", train)]:
+                with self.subTest(arguments, mode=mode):
+                    report = stepc.run_json("count", *arguments, "--mode", mode)
+                    self.assert_report(report, parameters=parameters, flops_per_step=flops)
+                    self.assertEqual(sum(row["flops"] for row in report["breakdown"]), flops)
+
     def test_the_main_example(self):
         self.assert_report(
             stepc.run_json("run", "mlp", "--min-run-time", 0.01, "--peak-n", 64),
@@ -166,16 +174,69 @@ class Counts(unittest.TestCase):
 
     def test_the_resnets(self):
         """PyTorch's FlopCounterMode gives these for torchvision's models."""
-        for arguments, parameters, forward, train in [
+        self.check_examples(
             (["resnet18"], 11_689_512, 18_140_733_440, 53_242_060_800),
             (["resnet18", "--batch", 8], 11_689_512, 29_025_173_504, 85_187_297_280),
             (["resnet50"], 25_557_032, 8_178_368_512, 24_299_077_632),
+        )
+
+    def test_the_transformers(self):
+        """FlopCounterMode gives these for transformers' models, less the rotary table's matmul."""
+        self.check_examples(
+            (["gpt2"], 124_439_808, 63_852_380_160, 191_557_140_480),
+            (["gpt2", "--batch", 1, "--seq", 1024], 124_439_808, 291_648_307_200, 874_944_921_600),
+            (["llama"], 134_515_008, 155_826_782_208, 467_480_346_624),
+            (["vit"], 86_567_656, 35_127_656_448, 105_151_758_336),
+        )
+
+    def test_gpt2_as_megatron_counts_it(self):
+        self.assert_report(
+            stepc.run_json(
+                "count", "gpt2", "--batch", 1, "--seq", 1024, "--attention-flops", "half"
+            ),
+            flops_per_step=816_962_863_104,
+        )
+
+    def test_lora_trains_its_adapters_and_passes_gradients_through_the_rest(self):
+        seq, width, kv_width, depth, rank = 512, 576, 192, 30, 8
+        adapters = depth * rank * ((width + width) + (width + kv_width))
+        base, adapted = 155_826_782_208, 2 * seq * adapters
+        attention = depth * 2 * matmul(seq, width, seq)
+        # The frozen embedding needs no gradient from q_proj, k_proj, v_proj and the two lora_A.
+        first_layer = matmul(seq, width, width + 2 * kv_width + 2 * rank)
+        self.assert_report(
+            stepc.run_json("count", "llama", "--lora-rank", rank),
+            parameters=134_515_008 + adapters,
+            trainable_parameters=adapters,
+            forward_flops=base + adapted,
+            backward_flops=base + attention + 2 * adapted - first_layer,
+        )
+
+    def test_each_convention_charges_attention_for_its_own_pairs(self):
+        """Six query heads share two of keys, and each pair costs a score and a weighted value."""
+        for mask, convention, pairs in [
+            ("causal = false", "half", 10 * 10),
+            ("causal = false", "exact", 10 * 10),
+            ("causal = true", "full", 10 * 10),
+            ("causal = true", "half", 10 * 10 // 2),
+            ("causal = true", "exact", 10 * 11 // 2),
+            ("window = 3", "full", 10 * 10),
+            ("window = 3", "exact", 1 + 2 + 8 * 3),
         ]:
-            for mode, flops in [("infer", forward), ("train", train)]:
-                with self.subTest(arguments, mode=mode):
-                    report = stepc.run_json("count", *arguments, "--mode", mode)
-                    self.assert_report(report, parameters=parameters, flops_per_step=flops)
-                    self.assertEqual(sum(row["flops"] for row in report["breakdown"]), flops)
+            forward = 6 * pairs * 2 * (5 + 7)
+            with self.subTest(mask, convention=convention):
+                self.check(
+                    f"""
+                    param q: float[1, 6, 10, 5]
+                    param k: float[1, 2, 10, 5]
+                    param v: float[1, 2, 10, 7]
+                    loss mean(attention(q, k, v, {mask}))
+                    """,
+                    "--attention-flops",
+                    convention,
+                    forward_flops=forward,
+                    backward_flops=2 * forward,
+                )
 
     def test_padded_taps_count_and_the_gaps_of_a_dilation_do_not(self):
         self.check(

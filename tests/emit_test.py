@@ -5,9 +5,11 @@ import re
 import subprocess
 import tempfile
 import unittest
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from support import stepc
+from support.small_examples import GPT2, LLAMA, VIT
 
 MODELS = stepc.ROOT / "tests" / "compiler"
 STEPS = 5
@@ -68,6 +70,16 @@ class EmittedProgram(unittest.TestCase):
         for mode in ["train", "infer"]:
             with self.subTest(mode):
                 self.check(MODELS / "resnet.model", NATIVE, "--mode", mode)
+
+    def test_the_small_transformers(self):
+        with ThreadPoolExecutor() as pool:
+            checks = {
+                example.model: pool.submit(self.check, example.model, NATIVE, *example.options())
+                for example in [GPT2, LLAMA, VIT]
+            }
+        for name, check in checks.items():
+            with self.subTest(name):
+                check.result()
 
     def test_unfused_on_one_thread(self):
         self.check(MODELS / "lookups.model", NATIVE, "--no-fuse", "--threads", 1)

@@ -3,8 +3,10 @@
 import unittest
 
 from support import stepc
+from support.small_examples import SMALL_EXAMPLES
 
-MODELS = sorted((stepc.ROOT / "tests" / "pytorch").glob("*.model"))
+STORED = stepc.ROOT / "tests" / "pytorch"
+MODELS = sorted(STORED.glob("*.model"))
 
 VARIANTS = [
     [],
@@ -17,14 +19,21 @@ VARIANTS = [
 class MatchesPyTorch(unittest.TestCase):
     maxDiff = None
 
+    def check(self, name, model, *options):
+        given = STORED / f"{name}.given.safetensors"
+        expected = stepc.read_safetensors(STORED / f"{name}.expected.safetensors")
+        for variant in VARIANTS:
+            with self.subTest(name, variant=variant):
+                self.assertEqual(stepc.replay(model, given, expected, *options, *variant), [])
+
     def test_every_case_in_every_variant(self):
         self.assertTrue(MODELS)
         for model in MODELS:
-            given = model.with_suffix(".given.safetensors")
-            expected = stepc.read_safetensors(model.with_suffix(".expected.safetensors"))
-            for variant in VARIANTS:
-                with self.subTest(model.stem, variant=variant):
-                    self.assertEqual(stepc.replay(model, given, expected, *variant), [])
+            self.check(model.stem, model)
+
+    def test_the_small_examples_in_every_variant(self):
+        for name, example in SMALL_EXAMPLES.items():
+            self.check(name, example.model, *example.options())
 
 
 class Comparison(unittest.TestCase):

@@ -1,6 +1,6 @@
-"""Runs cases.py in PyTorch, in float64, and stores the results for pytorch_test.py.
+"""Runs cases.py and the small examples in PyTorch, in float64, for pytorch_test.py.
 
-With --check it stores nothing and compares with stepc at once, which suits any size:
+It stores the results. With --check it stores nothing and compares with stepc at once, at any size:
 
     record.py --check mlp -D batch=64 -D width=256 -D depth=3 -D vocab=512
 
@@ -12,21 +12,27 @@ import argparse
 import math
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
+import hugging_face
 import safetensors.torch
 import torch
 import torchvision
 from cases import CASES, worn
+from transformers.core_model_loading import revert_weight_conversion
 
 HERE = Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE.parent))
 from support import stepc  # noqa: E402
+from support.small_examples import SMALL_EXAMPLES  # noqa: E402
 
 RESNET_BLOCKS = {"resnet18": "basic_block", "resnet50": "bottleneck"}
 
 # On larger images some window of the max pool has a near tie, which rounding decides.
 STEM_SIZE = 64
+
+EXAMPLE_STEPS = 3
 
 
 def snapshot(tensor):
@@ -73,10 +79,12 @@ class Net:
         if name not in self.made:
             module = self.made[name] = make(*arguments, **options).double().train(self.training)
             tensors = [*module.named_parameters(name), *module.named_buffers(name)]
-            state = {key: tensor for key, tensor in tensors if tensor.is_floating_point()}
-            self.state |= state
-            self.initial |= snapshots(state)
+            self.keep({key: tensor for key, tensor in tensors if tensor.is_floating_point()})
         return self.made[name]
+
+    def keep(self, state):
+        self.state |= state
+        self.initial |= snapshots(state)
 
     def trainable(self):
         return [tensor for tensor in self.state.values() if tensor.requires_grad]
@@ -113,8 +121,36 @@ def run_case(name, settings):
     return net.initial, expected
 
 
+@torch.no_grad()
+def scramble(model):
+    """Fresh weights hide faults: biases and adapters are 0, norms 1, and attention is flat."""
+    for tensor in model.parameters():
+        tensor.normal_(0, tensor.shape[-1] ** -0.5 if tensor.dim() > 1 else 0.7)
+
+
+def run_example(example):
+    """As `run_case`, for a built-in example against transformers."""
+    settings = stepc.run_json("count", example.model, *example.options())["shape"]
+    torch.manual_seed(0)
+    model = hugging_face.build(
+        example.model, settings, example.lora_rank, attn_implementation="eager"
+    )
+    scramble(model)
+    net = Net(training=True)
+    # The names that save_pretrained writes, which for ViT are not those of its modules.
+    net.keep(revert_weight_conversion(model, dict(model.double().named_parameters())))
+    drawn = hugging_face.random_inputs(example.model, settings)
+    inputs = [net.given(name, tensor.clone) for name, tensor in drawn.items()]
+    forward = partial(hugging_face.loss_and_logits, model, *inputs)
+    loss, logits = forward()
+    adamw = partial(torch.optim.AdamW, eps=settings["adam_eps"])
+    expected = {"output.logits": snapshot(logits)}
+    return net.initial, expected | train(net, loss, forward, adamw, EXAMPLE_STEPS)
+
+
 def store(name):
-    given, expected = run_case(name, {})
+    example = SMALL_EXAMPLES.get(name)
+    given, expected = run_example(example) if example else run_case(name, {})
     stepc.write_safetensors(HERE / f"{name}.given.safetensors", given)
     stepc.write_safetensors(HERE / f"{name}.expected.safetensors", expected)
 
@@ -129,12 +165,23 @@ def report(name, settings, problems, expected):
     return not problems
 
 
-def check_case(name, settings):
-    given, expected = run_case(name, settings)
+def replay(model, given, expected, options):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "given.safetensors"
         stepc.write_safetensors(path, given)
-        problems = stepc.replay(HERE / f"{name}.model", path, expected, *options_of(settings))
+        return stepc.replay(model, path, expected, *options)
+
+
+def check_case(name, settings):
+    given, expected = run_case(name, settings)
+    problems = replay(HERE / f"{name}.model", given, expected, options_of(settings))
+    return report(name, settings, problems, expected)
+
+
+def check_example(name, settings):
+    example = SMALL_EXAMPLES[name].but(**settings)
+    given, expected = run_example(example)
+    problems = replay(example.model, given, expected, example.options())
     return report(name, settings, problems, expected)
 
 
@@ -174,14 +221,16 @@ def check_resnet(name, batch=2, size=224):
 
 def check(name, defines):
     settings = {key: int(value) for key, value in (define.split("=") for define in defines)}
-    return check_resnet(name, **settings) if name in RESNET_BLOCKS else check_case(name, settings)
+    if name in RESNET_BLOCKS:
+        return check_resnet(name, **settings)
+    return check_example(name, settings) if name in SMALL_EXAMPLES else check_case(name, settings)
 
 
 def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("names", nargs="*", default=list(CASES), metavar="CASE")
+    parser.add_argument("names", nargs="*", default=[*CASES, *SMALL_EXAMPLES], metavar="CASE")
     parser.add_argument("--check", action="store_true", help="compare now, and store nothing")
     parser.add_argument("-D", dest="defines", action="append", default=[], metavar="NAME=INTEGER")
     options = parser.parse_args()
