@@ -13,7 +13,7 @@ from statistics import median
 from typing import NamedTuple
 
 import measure
-from workloads import DEEP_COUNT, DEEP_COUNT_SECONDS, WORKLOADS
+from workloads import COUNTS, WORKLOADS
 
 
 class Figure(NamedTuple):
@@ -103,23 +103,30 @@ def print_workload(workload, isa, reports):
     print(flush=True)
 
 
+def print_count(count, rounds):
+    print("\nstepc count", *count.arguments)
+    reports = [measure.stepc_report(["count", *count.arguments]) for _ in range(rounds)]
+    for name, target in count.limits.items():
+        print_figure(FIGURES[name], reports, target)
+
+
 def main():
+    names = [each.name for each in WORKLOADS + COUNTS]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peers", type=Path, required=True, help="their Python environment")
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--only", action="append", choices=[each.name for each in WORKLOADS])
+    parser.add_argument("--only", action="append", choices=names)
     options = parser.parse_args()
+    chosen = options.only or names
 
     python = measure.install_peers(options.peers.resolve())
     for workload in WORKLOADS:
-        if options.only and workload.name not in options.only:
-            continue
-        for isa in measure.instruction_sets():
-            print_workload(workload, isa, run_rounds(workload, isa, python, options.rounds))
-
-    print("stepc", *DEEP_COUNT)
-    reports = [measure.stepc_report(DEEP_COUNT) for _ in range(options.rounds)]
-    print_figure(FIGURES["wall"], reports, DEEP_COUNT_SECONDS)
+        if workload.name in chosen:
+            for isa in measure.instruction_sets():
+                print_workload(workload, isa, run_rounds(workload, isa, python, options.rounds))
+    for count in COUNTS:
+        if count.name in chosen:
+            print_count(count, options.rounds)
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ HERE = Path(__file__).resolve().parent
 STEPC = os.environ.get("STEPC", HERE.parents[1] / "build" / "stepc")
 
 CONDA_PEERS = ["python=3.12", "pytorch=*=cpu_mkl*", "torchvision", "jax", "jaxlib=*=cpu*"]
-PIP_PEERS = ["torch", "torchvision", "jax"]
+PIP_PEERS = ["torch", "torchvision", "transformers", "jax"]
 EMITTED_STEPS = 500
 
 # Libraries that pick their own kernels may ignore these, which can only favour the peer.
@@ -87,5 +87,6 @@ def peer_step_seconds(python, peer, isa, report):
     environment = os.environ | peer.environment | (isa.environment or {})
     environment["OMP_NUM_THREADS"] = str(report["threads"])
     script = HERE / "peers" / peer.script
-    command = [python, "-B", script, report["model"], report["mode"], json.dumps(report["shape"])]
+    settings = json.dumps(report["shape"] | (peer.settings or {}))
+    command = [python, "-B", script, report["model"], report["mode"], settings]
     return float(output_of(command, env=environment))

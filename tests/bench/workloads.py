@@ -7,6 +7,7 @@ class Peer(NamedTuple):
     name: str
     script: str  # in peers/; it takes a model's name, mode and settings, and prints a step time
     environment: dict
+    settings: dict | None = None  # besides the model's own
 
 
 # The allocator's settings spare PyTorch its page faults.
@@ -15,6 +16,7 @@ PYTORCH = Peer(
     "with_pytorch.py",
     {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(16 << 30)},
 )
+TRANSFORMERS = PYTORCH._replace(script="with_transformers.py")
 JAX = Peer("JAX", "with_jax.py", {"JAX_PLATFORMS": "cpu"})
 
 
@@ -26,9 +28,27 @@ class Workload(NamedTuple):
     limits: dict  # targets for the other figures of bench.py, which are shown only if named here
 
 
+class Count(NamedTuple):
+    name: str
+    arguments: list  # of `stepc count`
+    limits: dict
+
+
+NEARLY_AS_FAST = {"avx512": 0.9, "avx2": 0.9}
+
+
 def resnet(name, *arguments):
-    speedup = {"avx512": 0.9, "avx2": 0.9}
-    return Workload(name, list(arguments), [PYTORCH], speedup, limits={"mfu": None})
+    return Workload(name, list(arguments), [PYTORCH], NEARLY_AS_FAST, limits={"mfu": None})
+
+
+def transformer(name, *arguments, peer=TRANSFORMERS, compile_ms=None):
+    limits = {"mfu": None, "compile": compile_ms}
+    return Workload(name, list(arguments), [peer], NEARLY_AS_FAST, limits)
+
+
+def lora(name, model, rank):
+    peer = TRANSFORMERS._replace(settings={"lora_rank": rank})
+    return transformer(name, model, "--lora-rank", str(rank), peer=peer)
 
 
 WORKLOADS = [
@@ -51,8 +71,13 @@ WORKLOADS = [
     resnet("resnet18-train-8", "resnet18", "--batch", "8"),
     resnet("resnet50-infer", "resnet50", "--mode", "infer"),
     resnet("resnet50-train", "resnet50"),
+    transformer("gpt2", "gpt2", compile_ms=300),
+    transformer("llama", "llama"),
+    lora("llama-lora", "llama", rank=8),
+    transformer("vit", "vit"),
 ]
 
-# A count of a very deep graph, and the seconds that it may take.
-DEEP_COUNT = ["count", "mlp", "--depth", "20000"]
-DEEP_COUNT_SECONDS = 2
+COUNTS = [
+    Count("count-deep", ["mlp", "--depth", "20000"], {"wall": 2}),
+    Count("count-flux", ["flux"], {"wall": 2, "memory": 500}),
+]
