@@ -155,10 +155,14 @@ static void open_strips(Writer *w) {
 
 static void write_steps(Writer *w) {
     const Kernel *kernel = w->kernel;
-    if (kernel->anchor)
+    if (w->tiling->packs_once)
+        c_write_pack(w, kernel->anchor);
+    else if (kernel->anchor)
         c_write_anchor(w, kernel->anchor);
     if (kernel->steps.count > 1 && w->tiling->strip < row_axis(w->tiling)->block)
         open_strips(w);
+    if (w->tiling->packs_once)
+        c_write_anchor(w, kernel->anchor);
     for (int s = kernel->anchor ? 1 : 0; s < kernel->steps.count; s++) {
         bool timed_apart = kernel->steps.items[s]->phase != kernel->phase;
         if (timed_apart)

@@ -61,7 +61,7 @@ Operand c_operand(const Writer *w, const Node *node) {
     const char *name = c_variable(w, node);
     if (tiling_is_per_row(w->tiling, node))
         return (Operand){name, 1, 0};
-    if (node == w->kernel->anchor && w->in_strip)
+    if (node == w->kernel->anchor && w->in_strip && !w->tiling->packs_once)
         name = FORMAT(w, "%s + r * %" PRId64, name, w->tiling->tile_row);
     return (Operand){name, w->tiling->tile_row, 1};
 }

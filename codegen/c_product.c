@@ -22,11 +22,15 @@ typedef struct {
 } Product;
 
 static void write_product(Writer *w, const Product *p) {
-    if (!w->cpu->target.openblas)
+    const char *call = FORMAT(w, "(w, %s, %s, %s, %s, %" PRId64 ", %s", p->rows, w->cols, p->depth,
+                              p->result.pointer, p->result.row, c_arguments(w, p->left));
+    if (w->tiling->packs_once) {
         write_prefetches(w);
-    code_line(&w->code, "%s_matmul(w, %s, %s, %s, %s, %" PRId64 ", %s, %s);",
-              w->cpu->target.openblas ? "blas" : "tile", p->rows, w->cols, p->depth,
-              p->result.pointer, p->result.row, c_arguments(w, p->left), c_arguments(w, p->right));
+        code_line(&w->code, "tile_matmul_packed%s);", call);
+    } else {
+        code_line(&w->code, "%s_matmul%s, %s);", w->cpu->target.openblas ? "blas" : "tile", call,
+                  c_arguments(w, p->right));
+    }
 }
 
 // `a` walks the result's last dimension but one, and `b` its last. The kernel's rows may be either.
@@ -54,13 +58,22 @@ static void move_by(const Writer *w, Operand *operand, const char *index, int64_
     operand->pointer = FORMAT(w, "%s + %s * %" PRId64, operand->pointer, index, stride);
 }
 
-void c_write_matmul(Writer *w, const Node *node) {
+static Product plain_product(const Writer *w, const Node *node) {
     int rank = node->shape.rank;
     View a = value_of(w->low, node->inputs[0])->view,
          b = view_in(w->low, w->kernel, node->inputs[1]);
     int64_t a_inner = a.stride[rank - 1], b_inner = b.stride[rank - 2];
     a.stride[rank - 1] = b.stride[rank - 2] = 0;
-    Product p = product_of(w, node, a, a_inner, b, b_inner);
+    return product_of(w, node, a, a_inner, b, b_inner);
+}
+
+void c_write_pack(Writer *w, const Node *node) {
+    Product p = plain_product(w, node);
+    code_line(&w->code, "tile_pack(w, %s, %s, %s);", p.depth, w->cols, c_arguments(w, p.right));
+}
+
+void c_write_matmul(Writer *w, const Node *node) {
+    Product p = plain_product(w, node);
     write_product(w, &p);
 }
 

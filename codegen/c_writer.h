@@ -32,6 +32,7 @@ const char *c_kernel_name(Arena *arena, const Kernel *kernel);
 void c_write_kernel(Text *out, const CpuPlan *cpu, const Kernel *kernel);
 
 void c_write_anchor(Writer *w, const Node *node);
+void c_write_pack(Writer *w, const Node *node);
 void c_write_matmul(Writer *w, const Node *node);
 void c_write_expert_matmul(Writer *w, const Node *node);
 void c_write_expert_outer(Writer *w, const Node *node);

@@ -1,7 +1,12 @@
 // Chooses the blocks of products and of attention from a model of their cost. No timing takes part.
 #include "codegen/cpu.h"
 
-enum { MAX_BLOCK_COLUMNS = 4096 };
+enum {
+    MAX_BLOCK_COLUMNS = 4096,
+    MAX_PACKED_DEPTH = 1024,
+    MAX_PACKED_FLOATS = 1 << 17,
+    UPDATE_STRIP_FLOATS = 1 << 14,
+};
 
 // What reading one element of an operand into a block costs, in multiply-adds.
 static const double row_operand_cost = 8, column_operand_cost = 14;
@@ -9,48 +14,71 @@ static const double row_operand_cost = 8, column_operand_cost = 14;
 // And starting on a new row of a tensor that is not in the cache. So updates take long rows.
 static const double stream_cost = 700;
 
-// How many tiles of the block's size should stay in L2 until the steps have used them.
-static int resident_tiles(const Kernel *kernel) {
-    int tiles = 1;
+// The parameter and moments that the kernel's steps stream through.
+static int updated_tensors(const Kernel *kernel) {
+    int count = 0;
     for (int s = 0; s < kernel->steps.count; s++)
         if (kernel->steps.items[s]->phase == PHASE_OPTIMIZER)
-            tiles += kernel->steps.items[s]->input_count - 1;
-    return tiles;
+            count += kernel->steps.items[s]->input_count - 1;
+    return count;
 }
+
+typedef struct {
+    int threads;
+    int64_t outer;  // jobs for each block
+    int64_t widest; // columns
+    int64_t room;   // elements
+    double row_cost;
+} Limits;
 
 // The time that the busiest thread takes, for each step along the inner dimension.
-static double block_cost(int64_t jobs, int threads, int64_t rows, int64_t cols, double row_cost) {
+static double block_cost(const Limits *limits, int64_t blocks, int64_t rows, int64_t cols) {
     double m = (double)rows, n = (double)cols;
-    return (double)divide_up(jobs, threads) * (m * n + m * row_cost + n * column_operand_cost);
+    return (double)divide_up(limits->outer * blocks, limits->threads) *
+           (m * n + m * limits->row_cost + n * column_operand_cost);
 }
 
-void cpu_block_product(const CpuPlan *cpu, Tiling *tiling) {
-    Axis *cols = &tiling->axes[tiling->axis_count - 1], *rows = cols - 1;
-    int threads = tiling->solo ? 1 : cpu->target.threads;
-    int64_t outer = shape_size(&tiling->kernel->domain) / rows->size / cols->size;
-    int tiles = resident_tiles(tiling->kernel);
-    int64_t room = cpu->target.cache_bytes / 4 * 2 / 5 / tiles;
-    double depth = (double)tiling->kernel->anchor->cost.flops / 2 /
-                   (double)shape_size(&tiling->kernel->domain);
-    double row_cost = row_operand_cost + (tiles - 1) * stream_cost / depth;
+static void search_blocks(const Limits *limits, int unit, Axis *rows, Axis *cols) {
     double best = 0;
-    for (int64_t n = cpu->target.tile_columns; n <= MAX_BLOCK_COLUMNS;
-         n += cpu->target.tile_columns) {
+    for (int64_t n = unit; n == unit || (n <= limits->widest && n - unit < cols->size); n += unit) {
         int64_t width = n < cols->size ? n : cols->size, across = divide_up(cols->size, width);
-        int64_t fewest = divide_up(rows->size, divide_up(room, width));
-        for (int64_t down = fewest; down < fewest + threads; down++) {
+        int64_t fewest = divide_up(rows->size, divide_up(limits->room, width));
+        for (int64_t down = fewest; down < fewest + limits->threads; down++) {
             int64_t height = divide_up(rows->size, down);
-            int64_t jobs = outer * across * divide_up(rows->size, height);
-            double cost = block_cost(jobs, threads, height, width, row_cost);
+            double cost = block_cost(limits, across * divide_up(rows->size, height), height, width);
             if (best == 0 || cost < best) {
                 best = cost;
                 rows->block = height;
                 cols->block = width;
             }
         }
-        if (across == 1)
-            break;
     }
+}
+
+// A block's result should stay in L2 until its steps have used it. An update needs three more
+// tensors there as well, which would leave only small blocks. So it keeps the right operand packed
+// in L2 instead, and takes a tall block through product and update a strip at a time.
+void cpu_block_product(const CpuPlan *cpu, Tiling *tiling) {
+    const Kernel *kernel = tiling->kernel;
+    Axis *cols = &tiling->axes[tiling->axis_count - 1], *rows = cols - 1;
+    int64_t size = shape_size(&kernel->domain), room = cpu->target.cache_bytes / 4 * 2 / 5;
+    int64_t depth = (int64_t)(kernel->anchor->cost.flops / 2 / (Count)size) + 1;
+    int updated = updated_tensors(kernel);
+    Limits limits = {.threads = tiling->solo ? 1 : cpu->target.threads,
+                     .outer = size / rows->size / cols->size,
+                     .widest = MAX_BLOCK_COLUMNS,
+                     .room = room,
+                     .row_cost = row_operand_cost + updated * stream_cost / (double)depth};
+    tiling->packs_once = updated && kernel->anchor->op == OP_MATMUL && !cpu->target.openblas &&
+                         depth - 1 <= MAX_PACKED_DEPTH;
+    if (tiling->packs_once) {
+        int64_t widest = (room < MAX_PACKED_FLOATS ? room : MAX_PACKED_FLOATS) / (depth - 1);
+        limits.widest = widest < limits.widest ? widest : limits.widest;
+        limits.room = size;
+    }
+    search_blocks(&limits, cpu->target.tile_columns, rows, cols);
+    if (tiling->packs_once)
+        tiling->strip = round_up(UPDATE_STRIP_FLOATS / cols->block, 8L * cpu->target.tile_rows);
 }
 
 // Tall blocks pack the keys less often. Short ones fit in L2, and waste less under a causal mask.

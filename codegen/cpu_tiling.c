@@ -186,7 +186,8 @@ static void place_tiles(CpuPlan *cpu, Tiling *tiling) {
         needed_until[s] = step == kernel->anchor ? 0 : last_step_reading(kernel, s);
         if (old < s)
             continue;
-        int64_t rows = step == kernel->anchor ? row_axis(tiling)->block : tiling->strip;
+        bool whole_block = step == kernel->anchor && !tiling->packs_once;
+        int64_t rows = whole_block ? row_axis(tiling)->block : tiling->strip;
         int64_t elements = round_up(rows * (per_row ? 1 : tiling->tile_row), LINE_ELEMENTS);
         tiling->scratch_bytes += elements * (step->dtype == DTYPE_INT ? 8 : 4);
     }
@@ -215,7 +216,9 @@ Tiling cpu_tile(CpuPlan *cpu, Kernel *kernel) {
         block_tiles(cpu, &tiling, &views);
 
     int64_t rows = row_axis(&tiling)->block, cols = col_axis(&tiling)->block;
-    tiling.strip = kernel->anchor && strip_rows(cols) < rows ? strip_rows(cols) : rows;
+    if (!tiling.strip)
+        tiling.strip = kernel->anchor ? strip_rows(cols) : rows;
+    tiling.strip = tiling.strip < rows ? tiling.strip : rows;
     tiling.tile_row = cols < LINE_ELEMENTS ? cols : round_up(cols, LINE_ELEMENTS);
     split_reductions(cpu, &tiling);
     for (int s = 0; s < kernel->steps.count; s++)

@@ -116,13 +116,14 @@ Order view_order_for_reshape(const View *view, const Shape *from, const Shape *t
     int count = reshape_groups(from, to, groups);
     int64_t key[MAX_RANK] = {0};
     for (int g = 0; g < count; g++) {
-        int64_t widest = 0;
+        int64_t closest = 0;
         for (int d = 0; d < from->rank; d++)
-            if (groups[g].from >> d & 1 && view->stride[d] > widest)
-                widest = view->stride[d];
+            if (groups[g].from >> d & 1 && view->stride[d] &&
+                (!closest || view->stride[d] < closest))
+                closest = view->stride[d];
         for (int d = 0; d < from->rank; d++)
             if (groups[g].from >> d & 1)
-                key[d] = widest;
+                key[d] = closest;
     }
     return sort_by(key, from->rank);
 }

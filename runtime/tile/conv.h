@@ -93,8 +93,10 @@ static void pack_chunk(Convolution *c, const Chunk *next) {
         for (long column = next->first[1]; column < next->end[1]; column++)
             prefetch_matrix(c->w, next->depth, next->cols, chunk_weight(c, next, row, column),
                             c->depth_stride, c->col_stride);
-    prefetch_pace(&c->w->prefetch, divide_up(c->pixels, TILE_ROWS) *
-                                       divide_up(k->cols, TILE_COLUMNS) * taps * k->depth / 2);
+    prefetch_pace(&c->w->prefetch,
+                  divide_up(c->pixels, TILE_ROWS) * divide_up(k->cols, TILE_COLUMNS) * taps *
+                      k->depth / 2,
+                  0);
 }
 
 // Adds a run to a list, as part of the one before if it carries straight on from it.

@@ -7,7 +7,8 @@
 enum {
     MAX_DEPTH = 512,               // of a block: TILE_ROWS rows of A this long fit in any L1
     MAX_BLOCK_FLOATS = 1 << 17,    // of B
-    PACKED_ROWS = 8 * TILE_ROWS,   // of A at a time: whole cache lines, when A is transposed
+    BAND_ROWS = 8 * TILE_ROWS,     // of A at a time: whole cache lines, when A is transposed
+    PACKED_STEP = 8,               // floats that a tile of them takes for each step
     PACKED_A = PACKING_FLOATS / 2, // where they lie in Worker.packing, after B
 };
 
@@ -26,13 +27,20 @@ INLINE long block_floats(const Worker *w) {
     return least(w->cache_floats * 2 / 5, MAX_BLOCK_FLOATS);
 }
 
+INLINE Panels packed_panels(const Worker *w, long k) {
+    return (Panels){w->packing, k * TILE_COLUMNS + LINE_FLOATS, TILE_COLUMNS};
+}
+
+PRIMITIVE void tile_pack(Worker *w, long k, long n, IN(float, b)) {
+    pack_panels(w->packing, packed_panels(w, k).panel_size, k, n, b, b_row, b_col);
+}
+
 // Packing is also the fastest way to fetch B from afar, so it pays unless few rows will read it.
 static Panels prepare_b(Worker *w, long m, long k, long n, IN(float, b)) {
     if (b_col == 1 && n % LANES == 0 && m <= 2L * TILE_ROWS)
         return (Panels){b, TILE_COLUMNS, b_row};
-    long panel_size = k * TILE_COLUMNS + LINE_FLOATS;
-    pack_panels(w->packing, panel_size, k, n, b, b_row, b_col);
-    return (Panels){w->packing, panel_size, TILE_COLUMNS};
+    tile_pack(w, k, n, b, b_row, b_col);
+    return packed_panels(w, k);
 }
 
 // Runs a tile whose rows are set across the n columns of b.
@@ -60,21 +68,15 @@ static void multiply_rows(Micro *t, long m, long n, float *c, long c_row, IN(flo
     }
 }
 
-// A transposed A would put every step of a tile on another page, or in the same cache set.
-static void multiply_block(Worker *w, Micro *t, long m, long n, long k, float *c, long c_row,
-                           IN(float, a), const Panels *b) {
-    if (a_row != 1 || a_col <= PACKED_ROWS) {
-        multiply_rows(t, m, n, c, c_row, a, a_row, a_col, b);
-        return;
-    }
-    float *packed = w->packing + PACKED_A;
-    for (long i = 0; i < m; i += PACKED_ROWS) {
-        long rows = least(PACKED_ROWS, m - i);
-        for (long p = 0; p < k; p++)
-            EACH_VECTOR(r, some, rows,
-                        vec_store(packed + p * PACKED_ROWS + r,
-                                  vec_load_some(a + p * a_col + i + r, some)));
-        multiply_rows(t, rows, n, c + i * c_row, c_row, packed, 1, PACKED_ROWS, b);
+// Copies rows of a transposed A so that each tile's elements lie together, `tile_size` apart.
+static void pack_rows(float *packed, long tile_size, long rows, long k, const float *a,
+                      long a_col) {
+    long whole = (rows - (PACKED_STEP - TILE_ROWS)) / TILE_ROWS; // may read past their own rows
+    for (long p = 0; p < k; p++, a += a_col, packed += PACKED_STEP) {
+        for (long t = 0; t < whole; t++)
+            memcpy(packed + t * tile_size, a + t * TILE_ROWS, PACKED_STEP * sizeof(float));
+        for (long r = whole * TILE_ROWS; r < rows; r++)
+            packed[r / TILE_ROWS * tile_size + r % TILE_ROWS] = a[r];
     }
 }
 
@@ -85,6 +87,33 @@ static void prefetch_matrix(Worker *w, long rows, long cols, IN(float, x)) {
         tile_prefetch(w, cols, rows, x, x_col);
 }
 
+// Takes A a band of rows at a time, and fetches the next band meanwhile. A transposed A is packed:
+// as it lies, every step of a tile would be on another page, or in the same cache set.
+static void multiply_block(Worker *w, long m, long n, long k, float *c, long c_row, IN(float, a),
+                           const Panels *b, int accumulate) {
+    Run run = {0, 0, k};
+    Micro tile = {.runs = &run, .run_count = 1, .accumulate = accumulate, .prefetch = &w->prefetch};
+    float *packed = w->packing + PACKED_A;
+    long tile_size = k * PACKED_STEP + LINE_FLOATS;
+    int transposed = a_row == 1 && a_col > LINE_FLOATS;
+    long band_fetches = transposed ? k : BAND_ROWS * divide_up(k, FETCH_BYTES / sizeof(float));
+    for (long i = 0; i < m; i += BAND_ROWS, a += BAND_ROWS * a_row, c += BAND_ROWS * c_row) {
+        long rows = least(BAND_ROWS, m - i), later_bands = (m - i - 1) / BAND_ROWS;
+        if (transposed)
+            pack_rows(packed, tile_size, rows, k, a, a_col);
+        if (later_bands || transposed)
+            prefetch_matrix(w, BAND_ROWS, k, a + rows * a_row, a_row, a_col);
+        prefetch_pace(&w->prefetch, divide_up(m - i, TILE_ROWS) * divide_up(n, TILE_COLUMNS) * k,
+                      later_bands > 1 ? (later_bands - 1) * band_fetches : 0);
+        if (!transposed)
+            multiply_rows(&tile, rows, n, c, c_row, a, a_row, a_col, b);
+        for (long r = 0; transposed && r < rows; r += TILE_ROWS)
+            multiply_rows(&tile, least(TILE_ROWS, rows - r), n, c + r * c_row, c_row,
+                          packed + r / TILE_ROWS * tile_size, 1, PACKED_STEP, b);
+    }
+    w->flops += 2 * m * n * k;
+}
+
 // tile_matmul, which can also add to c.
 static void multiply(Worker *w, long m, long n, long k, float *c, long c_row, IN(float, a),
                      IN(float, b), int accumulate) {
@@ -92,28 +121,24 @@ static void multiply(Worker *w, long m, long n, long k, float *c, long c_row, IN
     long width = even_part(n, least(block_floats(w) / depth, 4096), TILE_COLUMNS);
     for (long j = 0; j < n; j += width) {
         for (long p = 0; p < k; p += depth) {
-            long cols = least(width, n - j);
-            Run run = {0, 0, least(depth, k - p)};
-            Panels panels =
-                prepare_b(w, m, run.count, cols, b + p * b_row + j * b_col, b_row, b_col);
-
-            long wishes = w->prefetch.count;
+            long cols = least(width, n - j), inner = least(depth, k - p);
+            Panels panels = prepare_b(w, m, inner, cols, b + p * b_row + j * b_col, b_row, b_col);
             long next_p = p + depth < k ? p + depth : 0, next_j = next_p ? j : j + width;
             if (next_j < n)
                 prefetch_matrix(w, least(depth, k - next_p), least(width, n - next_j),
                                 b + next_p * b_row + next_j * b_col, b_row, b_col);
-            prefetch_pace(&w->prefetch,
-                          divide_up(m, TILE_ROWS) * divide_up(cols, TILE_COLUMNS) * run.count);
-
-            Micro t = {.runs = &run, .run_count = 1, .prefetch = &w->prefetch};
-            t.accumulate = accumulate || p > 0;
-            multiply_block(w, &t, m, cols, run.count, c + j, c_row, a + p * a_col, a_row, a_col,
-                           &panels);
-            w->prefetch.count = least(w->prefetch.count, wishes);
+            multiply_block(w, m, cols, inner, c + j, c_row, a + p * a_col, a_row, a_col, &panels,
+                           accumulate || p > 0);
+            w->prefetch.count = 0;
         }
     }
+}
+
+PRIMITIVE void tile_matmul_packed(Worker *w, long m, long n, long k, float *c, long c_row,
+                                  IN(float, a)) {
+    Panels panels = packed_panels(w, k);
+    multiply_block(w, m, n, k, c, c_row, a, a_row, a_col, &panels, 0);
     w->prefetch.count = 0;
-    w->flops += 2 * m * n * k;
 }
 
 PRIMITIVE void tile_matmul(Worker *w, long m, long n, long k, float *c, long c_row, IN(float, a),

@@ -18,10 +18,11 @@ PRIMITIVE void tile_prefetch(Worker *w, long rows, long cols, const float *x, lo
         p->wishes[p->count++] = (Wish){(const char *)x, 0, cols * size, x_row * size, rows};
 }
 
-// Spreads what is wished for evenly over the next `products` outer products. Fetching faster than
-// every 140 cycles or so fills the core's miss buffers and stalls the product, so the rest is left.
-static void prefetch_pace(Prefetch *p, long products) {
-    long fetches = 1, shortest = 48 / TILE_VECTORS;
+// Spreads the wishes, and some to come, over the next `products` outer products. Fetching faster
+// than every 140 cycles or so fills the core's miss buffers and stalls the product, so the rest is
+// left.
+static void prefetch_pace(Prefetch *p, long products, long later_fetches) {
+    long fetches = 1 + later_fetches, shortest = 48 / TILE_VECTORS;
     for (long i = 0; i < p->count; i++)
         fetches += p->wishes[i].rows * divide_up(p->wishes[i].row_bytes, FETCH_BYTES);
     p->interval = products / fetches < shortest ? shortest : products / fetches;

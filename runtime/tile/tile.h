@@ -58,6 +58,12 @@ typedef void TileMatmul(Worker *w, long m, long n, long k, float *c, long c_row,
                         IN(float, b));
 PRIMITIVE TileMatmul tile_matmul;
 
+// The same in two parts, so that b is packed once for many a. It can have 1024 rows and 2^17
+// elements at most.
+PRIMITIVE void tile_pack(Worker *w, long k, long n, IN(float, b));
+PRIMITIVE void tile_matmul_packed(Worker *w, long m, long n, long k, float *c, long c_row,
+                                  IN(float, a));
+
 // Asks the next product to fetch this tile into the cache while it multiplies.
 PRIMITIVE void tile_prefetch(Worker *w, long rows, long cols, const float *x, long x_row);
 
