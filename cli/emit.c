@@ -1,4 +1,4 @@
-// stepc emit: the step as C, or as the IR after one pass.
+// stepc emit: the step as C, as the IR after one pass, or as a model file.
 #include <string.h>
 
 #include "cli/commands.h"
@@ -28,6 +28,18 @@ static bool write_c(Job *job, Compilation *compilation, Text *out) {
     return codegen_write_program(out, &compilation->plan, &target, job->options->seed, job->diag);
 }
 
+static bool write_model(Job *job, Model *model, Text *out) {
+    return compile_model(job, model) && frontend_write_model(out, model, job->diag);
+}
+
+static bool write_code(Job *job, Compilation *compilation, Text *out) {
+    if (job->options->as_model)
+        return write_model(job, &compilation->model, out);
+    if (job->options->ir)
+        return write_ir(job, &compilation->model, out);
+    return write_c(job, compilation, out);
+}
+
 static long count_lines(const Text *text) {
     long lines = 0;
     for (size_t i = 0; i < text->length; i++)
@@ -41,9 +53,7 @@ cJSON *command_emit(Job *job) {
         return NULL;
     Compilation compilation;
     Text code = {.arena = job->arena};
-    bool written = job->options->ir ? write_ir(job, &compilation.model, &code)
-                                    : write_c(job, &compilation, &code);
-    if (!written || (path && !output_text(path, &code, job->diag)))
+    if (!write_code(job, &compilation, &code) || (path && !output_text(path, &code, job->diag)))
         return NULL;
 
     cJSON *report = report_create(&compilation.model);

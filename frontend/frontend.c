@@ -1,6 +1,8 @@
 #include "frontend/frontend.h"
 
+#include "frontend/const_lines.h"
 #include "frontend/eval.h"
+#include "frontend/import.h"
 #include "frontend/lora.h"
 #include "frontend/source.h"
 
@@ -17,8 +19,11 @@ static Count tokens_per_step(const Evaluator *ev) {
 
 static bool evaluate_file(Arena *arena, const File *file, const FrontendOptions *options,
                           bool training, Model *model, Diag *diag) {
-    *model = (Model){.name = source_stem(arena, file->source->path),
-                     .source = file->source,
+    *model = (Model){.name = model->name,
+                     .source = model->source,
+                     .folder = model->folder,
+                     .notes = model->notes,
+                     .defined.arena = arena,
                      .graph = graph_create(arena)};
     model->graph->training = training;
     Arena *scratch = arena_create();
@@ -56,9 +61,9 @@ static bool settle_results(const Model *model, Diag *diag) {
     return true;
 }
 
-bool frontend_evaluate(Arena *arena, const Source *source, const FrontendOptions *options,
-                       Model *model, Diag *diag) {
-    const File *file = parse_file(arena, source, diag);
+// `model` comes with its name and source.
+static bool evaluate(Arena *arena, const FrontendOptions *options, Model *model, Diag *diag) {
+    const File *file = parse_file(arena, model->source, diag);
     if (!file)
         return false;
     // The model can read `training` before it reaches its loss. So a `loss` anywhere in the text
@@ -71,8 +76,42 @@ bool frontend_evaluate(Arena *arena, const Source *source, const FrontendOptions
     return settle_results(model, diag);
 }
 
+bool frontend_evaluate(Arena *arena, const Source *source, const FrontendOptions *options,
+                       Model *model, Diag *diag) {
+    *model = (Model){.name = source_stem(arena, source->path), .source = source};
+    return evaluate(arena, options, model, diag);
+}
+
+static bool load_config(Arena *arena, const char *name, const FrontendOptions *options,
+                        Model *model, Diag *diag) {
+    Import import;
+    if (!import_config(arena, name, &import, diag))
+        return false;
+    *model = import.model;
+    if (evaluate(arena, options, model, diag))
+        return true;
+    import_explain(arena, &import, options, diag);
+    return false;
+}
+
 bool frontend_load(Arena *arena, const char *name, const FrontendOptions *options, Model *model,
                    Diag *diag) {
+    if (import_is_config(arena, name))
+        return load_config(arena, name, options, model, diag);
     const Source *source = source_open_model(arena, name, diag);
     return source && frontend_evaluate(arena, source, options, model, diag);
+}
+
+bool frontend_write_model(Text *out, const Model *model, Diag *diag) {
+    const File *file = parse_file(out->arena, model->source, diag);
+    if (!file)
+        return false;
+    ConstLines lines = const_lines_find(out->arena, file);
+    for (int i = 0; i < lines.count; i++) {
+        const Value *defined = map_get(&model->defined, lines.items[i].name);
+        if (defined)
+            lines.items[i].replacement = *defined;
+    }
+    const_lines_rewrite(out, file, lines);
+    return true;
 }

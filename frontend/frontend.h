@@ -4,6 +4,7 @@
 #define STEPC_FRONTEND_H
 
 #include "ir/graph.h"
+#include "ir/map.h"
 
 // By default a model with a loss trains.
 typedef enum { MODE_DEFAULT, MODE_TRAIN, MODE_INFER } Mode;
@@ -36,20 +37,24 @@ typedef struct {
 typedef struct {
     const char *name; // "mlp", for the example and for dir/mlp.model
     const Source *source;
-    const char *folder; // of an imported config.json, where its weights may be; else NULL
+    const char *folder;       // of an imported config.json, where its weights may be; else NULL
     LIST(const char *) notes; // on what an import left out, for the user to read
     Graph *graph;
     LIST(Setting) settings;
+    Map defined;           // a setting's name -> the Value that a Define gave it
     Count tokens_per_step; // batch x seq, else batch; 0 without an integer setting `batch`
     Count linear_products; // rows x in x out, summed over the calls of `linear`
 } Model;
 
-// `name` is the path of a file, or a built-in example.
+// `name` is a model file, a built-in example, or a Hugging Face config or its folder.
 bool frontend_load(Arena *arena, const char *name, const FrontendOptions *options, Model *model,
                    Diag *diag);
 
 // The same for text that is already in memory.
 bool frontend_evaluate(Arena *arena, const Source *source, const FrontendOptions *options,
                        Model *model, Diag *diag);
+
+// The model's source, with the values of the Defines on its `const` lines.
+bool frontend_write_model(Text *out, const Model *model, Diag *diag);
 
 #endif

@@ -67,6 +67,18 @@ static Value defined_value(Evaluator *ev, const Define *define, Value original) 
     return MISSING;
 }
 
+// A copy of a literal's value that outlives the evaluation.
+static Value lasting(Arena *arena, Value value) {
+    if (value.kind == VALUE_STRING)
+        return value_string(arena_printf(arena, "%s", value.string));
+    if (value.kind != VALUE_LIST)
+        return value;
+    Value *items = ARENA_NEW(arena, Value, value.list->count);
+    for (int i = 0; i < value.list->count; i++)
+        items[i] = lasting(arena, value.list->items[i]);
+    return value_list(arena, items, value.list->count);
+}
+
 // The main file's settings can be replaced, and are reported.
 static Value settle(Evaluator *ev, const Stmt *stmt, Value original) {
     const Define *define = find_define(ev->options, stmt->name.text);
@@ -81,6 +93,10 @@ static Value settle(Evaluator *ev, const Stmt *stmt, Value original) {
     Setting setting = {stmt->name.text, arena_string(ev->arena, json->data, json->length),
                        !value_equal(value, original)};
     LIST_PUSH(ev->arena, &ev->model->settings, setting);
+    if (define) {
+        Value kept = lasting(ev->arena, value);
+        map_put(&ev->model->defined, setting.name, arena_copy(ev->arena, &kept, sizeof kept));
+    }
     return eval_spend(ev, (int64_t)json->length) ? value : MISSING;
 }
 

@@ -45,7 +45,8 @@ const Source *source_open_model(Arena *arena, const char *name, Diag *diag) {
 }
 
 const char *source_beside(Arena *arena, const Source *user, const char *name) {
-    if (embedded_find(user->path) == user)
+    if (embedded_find(user->path) == user ||
+        strncmp(user->path, IMPORTED_PREFIX, strlen(IMPORTED_PREFIX)) == 0)
         return NULL;
     const char *slash = name[0] == '/' ? NULL : strrchr(user->path, '/');
     int folder_length = slash ? (int)(slash - user->path) + 1 : 0;

@@ -4,6 +4,9 @@
 
 #include "ir/source_text.h"
 
+// Starts the path of a Source that was imported from a config, and so is in no folder.
+#define IMPORTED_PREFIX "<imported>/"
+
 // The file `name` if there is one, else the built-in example.
 const Source *source_open_model(Arena *arena, const char *name, Diag *diag);
 
