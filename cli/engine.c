@@ -31,7 +31,7 @@ static bool compile(Job *job, Engine *engine) {
     Text source = {.arena = job->arena};
     progress_update(job->progress, "compiling", 0, 0);
     if (!compile_plan(job, &engine->compilation) ||
-        !check_memory(job, compile_total_memory(plan)) ||
+        !check_memory(job, compile_total_memory(&plan->memory)) ||
         !codegen_write_step(&source, plan, &engine->target, job->diag))
         return false;
     engine->jit = jit_create(text_string(&source), engine->isa, job->diag);
@@ -62,7 +62,7 @@ Engine *engine_create(Job *job) {
     Engine *engine = ARENA_NEW(job->arena, Engine, 1);
     engine->isa = compile_target(job, &engine->target);
     if (!engine->isa || !compile(job, engine) || !start_runner(job, engine) ||
-        !load_tensors(job, engine->program, engine->runner)) {
+        !load_tensors(job, &engine->compilation.model, engine->program, engine->runner)) {
         engine_destroy(engine);
         return NULL;
     }

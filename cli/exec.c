@@ -116,6 +116,7 @@ cJSON *command_exec(Job *job) {
     const char *path = job->options->save;
     if (path && !output_check(job->arena, path, job->diag))
         return NULL;
+    job->wants_own_weights = true;
     Execution execution = {.job = job, .engine = engine_create(job)};
     bool done = execution.engine && run_steps(&execution) && (!path || save(&execution));
     cJSON *report = done ? make_report(&execution) : NULL;

@@ -13,6 +13,7 @@ typedef struct {
     Diag *diag;
     Machine machine;
     Progress *progress;
+    bool wants_own_weights; // those in the model's folder, unless --weights is given
     LIST(const char *) warnings;
 } Job;
 

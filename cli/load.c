@@ -1,22 +1,17 @@
 #include "cli/load.h"
 
-#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
-#include "ir/map.h"
-#include "runtime/safetensors.h"
+#include "cli/supply.h"
 
-enum { MOST_MISFITS_SHOWN = 20, MOST_UNUSED_SHOWN = 3 };
+typedef LIST(Supply) Supplies;
 
-typedef LIST(const StepTensor *) TensorList;
-
-// One file, and the tensors that it has to supply.
 typedef struct {
     Job *job;
-    Runner *runner;
-    const char *path;
-    TensorList wanted;
-    Safetensors *file;
-} Supply;
+    Supplies weights; // one for each scope
+    Supplies inputs;  // one at most
+} Loader;
 
 Shape load_tensor_shape(const StepTensor *tensor) {
     Shape shape = {.rank = tensor->rank};
@@ -29,126 +24,123 @@ size_t load_tensor_bytes(const StepTensor *tensor) {
     return (size_t)tensor_size(tensor) * (tensor->is_integer ? sizeof(long) : sizeof(float));
 }
 
-// Why `stored` cannot be the value of `tensor`, or NULL if it can.
-static const char *misfit(Arena *arena, const StepTensor *tensor, const SafeTensor *stored) {
-    Shape shape = load_tensor_shape(tensor);
-    if (!stored)
-        return arena_printf(arena, "is missing; the model needs %s", shape_text(arena, &shape));
-    if (!shape_equal(&stored->shape, &shape))
-        return arena_printf(arena, "is %s, but the model needs %s",
-                            shape_text(arena, &stored->shape), shape_text(arena, &shape));
-    if (tensor->is_integer ? !stored->type->read_integer : !stored->type->read_float)
-        return arena_printf(arena, "is %s, but the model needs %s", stored->type->name,
-                            tensor->is_integer ? "integers" : "F32, F16, BF16 or F64");
-    return NULL;
+static bool add_path(Job *job, Supplies *supplies, const char *prefix, const char *path) {
+    int i = 0;
+    while (i < supplies->count && strcmp(supplies->items[i].prefix, prefix) != 0)
+        i++;
+    if (i == supplies->count)
+        LIST_PUSH(job->arena, supplies,
+                  (Supply){.job = job,
+                           .prefix = prefix,
+                           .checkpoint = checkpoint_start(job->arena),
+                           .used.arena = job->arena});
+    return checkpoint_add(&supplies->items[i].checkpoint, path, job->diag);
 }
 
-static bool check_fit(const Supply *supply) {
-    Diag *diag = supply->job->diag;
-    int misfits = 0;
-    for (int i = 0; i < supply->wanted.count; i++) {
-        const StepTensor *tensor = supply->wanted.items[i];
-        const SafeTensor *stored = safetensors_find(supply->file, tensor->name);
-        const char *why = misfit(supply->job->arena, tensor, stored);
-        if (why && misfits++ == 0)
-            diag_error(diag, "%s does not fit the model", supply->path);
-        if (why && misfits <= MOST_MISFITS_SHOWN)
-            diag_note(diag, "'%s' %s", tensor->name, why);
-    }
-    if (misfits > MOST_MISFITS_SHOWN)
-        diag_note(diag, "and %d more", misfits - MOST_MISFITS_SHOWN);
-    return misfits == 0;
+// A path may have an `=` of its own, as in runs/lr=0.1/.
+static bool add_weights(Loader *loader, const char *argument) {
+    int length = (int)strcspn(argument, "=/");
+    if (length == 0 || argument[length] != '=' || access(argument, F_OK) == 0)
+        return add_path(loader->job, &loader->weights, "", argument);
+    const char *prefix = arena_printf(loader->job->arena, "%.*s.", length, argument);
+    return add_path(loader->job, &loader->weights, prefix, argument + length + 1);
 }
 
-static void note_unused(const Supply *supply) {
-    Map used = {.arena = supply->job->arena};
-    for (int i = 0; i < supply->wanted.count; i++)
-        map_put(&used, supply->wanted.items[i]->name, supply->file);
-
-    Text names = {.arena = supply->job->arena};
-    int unused = 0;
-    for (int i = 0; i < safetensors_count(supply->file); i++) {
-        const char *name = safetensors_at(supply->file, i)->name;
-        if (!map_get(&used, name) && unused++ < MOST_UNUSED_SHOWN)
-            text_printf(&names, "%s'%s'", names.length ? ", " : "", name);
-    }
-    if (unused > MOST_UNUSED_SHOWN)
-        text_printf(&names, " and %d more", unused - MOST_UNUSED_SHOWN);
-    if (unused > 0)
-        job_note(supply->job, "%s: skipped %s, which the model has no use for", supply->path,
-                 text_string(&names));
-}
-
-// An ignored target passes here. If it is used as an index after all, the step reports a fault.
-static bool check_bound(const Supply *supply, const StepTensor *tensor, const long *values) {
-    long count = tensor->is_integer && tensor->bound > 0 ? tensor_size(tensor) : 0;
-    for (long i = 0; i < count; i++)
-        if ((values[i] < 0 || values[i] >= tensor->bound) && values[i] != IGNORED_TARGET)
-            return diag_error(supply->job->diag,
-                              "%s: element %ld of '%s' is %ld, but it must be 0 to %ld",
-                              supply->path, i, tensor->name, values[i], tensor->bound - 1);
+static bool add_own_weights(Loader *loader, const char *folder) {
+    Job *job = loader->job;
+    if (checkpoint_folder_has_weights(job->arena, folder))
+        return add_path(job, &loader->weights, "", folder);
+    job_note(job, "%s holds no weights, so the parameters start from the seed", folder);
     return true;
 }
 
-static bool copy_tensor(const Supply *supply, const StepTensor *tensor) {
-    const SafeTensor *stored = safetensors_find(supply->file, tensor->name);
-    void *values = malloc(load_tensor_bytes(tensor));
-    if (!values)
-        return diag_error(supply->job->diag, "out of memory while reading '%s'", tensor->name);
-    element_convert(stored->type, stored->data, tensor_size(tensor), values);
-    bool in_range = check_bound(supply, tensor, values);
-    if (in_range)
-        runner_write(supply->runner, tensor, values);
-    free(values);
-    return in_range;
+static bool open_files(Loader *loader, const Model *model) {
+    Job *job = loader->job;
+    const Options *options = job->options;
+    if (options->inputs && !add_path(job, &loader->inputs, "", options->inputs))
+        return false;
+    for (int i = 0; i < options->weights.count; i++)
+        if (!add_weights(loader, options->weights.items[i]))
+            return false;
+    if (job->wants_own_weights && model->folder && !options->weights.count)
+        return add_own_weights(loader, model->folder);
+    return true;
 }
 
-// A checkpoint from before the fine-tune has no adapters, so they start afresh.
-static void start_new_adapters(Supply *supply) {
-    int kept = 0;
-    for (int i = 0; i < supply->wanted.count; i++) {
-        const StepTensor *tensor = supply->wanted.items[i];
-        if (tensor->is_adapter && !safetensors_find(supply->file, tensor->name))
-            runner_fill(supply->runner, tensor);
-        else
-            supply->wanted.items[kept++] = tensor;
+// The one with the innermost scope around `name`, or NULL.
+static Supply *supply_for(Supplies supplies, const char *name) {
+    Supply *best = NULL;
+    for (int i = 0; i < supplies.count; i++) {
+        size_t length = strlen(supplies.items[i].prefix);
+        if (strncmp(name, supplies.items[i].prefix, length) == 0 &&
+            (!best || length > strlen(best->prefix)))
+            best = &supplies.items[i];
     }
-    if (kept < supply->wanted.count)
-        job_note(supply->job, "%s lacks %d of the adapters' tensors, which start afresh",
-                 supply->path, supply->wanted.count - kept);
-    supply->wanted.count = kept;
+    return best;
 }
 
-static bool read_supply(Supply *supply) {
-    if (!supply->path)
-        return true;
-    supply->file = safetensors_create(supply->path, supply->job->diag);
-    if (supply->file)
-        start_new_adapters(supply);
-    bool read = supply->file && check_fit(supply);
-    for (int i = 0; read && i < supply->wanted.count; i++) {
-        progress_update(supply->job->progress, "reading tensor", i, supply->wanted.count);
-        read = copy_tensor(supply, supply->wanted.items[i]);
-    }
-    if (read)
-        note_unused(supply);
-    safetensors_destroy(supply->file);
-    return read;
-}
-
-bool load_tensors(Job *job, const StepProgram *program, Runner *runner) {
-    const PathList *paths = &job->options->weights;
-    Supply weights = {.job = job, .runner = runner, .path = paths->count ? paths->items[paths->count - 1] : NULL};
-    Supply inputs = {.job = job, .runner = runner, .path = job->options->inputs};
+// Fills the tensors that no file is meant to supply. Returns how many of those are weights.
+static int share_out(Loader *loader, const StepProgram *program, Runner *runner) {
+    int seeded_weights = 0;
     for (int i = 0; i < program->tensor_count; i++) {
         const StepTensor *tensor = &program->tensors[i];
-        progress_update(job->progress, "initialising tensor", i, program->tensor_count);
-        if (weights.path && (tensor->role == ROLE_PARAMETER || tensor->role == ROLE_BUFFER))
-            LIST_PUSH(job->arena, &weights.wanted, tensor);
-        else if (inputs.path && tensor->role == ROLE_INPUT)
-            LIST_PUSH(job->arena, &inputs.wanted, tensor);
+        progress_update(loader->job->progress, "initialising tensor", i, program->tensor_count);
+        bool is_weight = tensor->role == ROLE_PARAMETER || tensor->role == ROLE_BUFFER;
+        Supply *supply =
+            is_weight || tensor->role == ROLE_INPUT
+                ? supply_for(is_weight ? loader->weights : loader->inputs, tensor->name)
+                : NULL;
+        if (supply)
+            LIST_PUSH(loader->job->arena, &supply->wanted, (Wanted){.tensor = tensor});
         else if (tensor->fill != FILL_NONE)
             runner_fill(runner, tensor);
+        seeded_weights += is_weight && !supply;
     }
-    return read_supply(&inputs) && read_supply(&weights);
+    return seeded_weights;
+}
+
+static bool check_scopes(const Loader *loader) {
+    for (int i = 0; i < loader->weights.count; i++) {
+        const Supply *supply = &loader->weights.items[i];
+        if (*supply->prefix && !supply->wanted.count)
+            return diag_error(loader->job->diag,
+                              "--weights: the model has no parameter whose name starts with '%s'",
+                              supply->prefix);
+    }
+    return true;
+}
+
+// All are matched before any is copied, so that one error lists everything that is wrong.
+static bool read_supplies(Supplies supplies, Runner *runner) {
+    bool ok = true;
+    for (int i = 0; i < supplies.count; i++)
+        ok = supply_match(&supplies.items[i]) && ok;
+    for (int i = 0; ok && i < supplies.count; i++)
+        ok = supply_copy(&supplies.items[i], runner);
+    return ok;
+}
+
+static bool fill_tensors(Loader *loader, const StepProgram *program, Runner *runner) {
+    int seeded_weights = share_out(loader, program, runner);
+    if (!check_scopes(loader) || !read_supplies(loader->inputs, runner) ||
+        !read_supplies(loader->weights, runner))
+        return false;
+    if (seeded_weights && loader->weights.count)
+        job_warn(loader->job,
+                 "no scope of --weights holds %d of the tensors, which start from the seed",
+                 seeded_weights);
+    return true;
+}
+
+static void close_files(Supplies supplies) {
+    for (int i = 0; i < supplies.count; i++)
+        checkpoint_finish(&supplies.items[i].checkpoint);
+}
+
+bool load_tensors(Job *job, const Model *model, const StepProgram *program, Runner *runner) {
+    Loader loader = {.job = job};
+    bool loaded = open_files(&loader, model) && fill_tensors(&loader, program, runner);
+    close_files(loader.inputs);
+    close_files(loader.weights);
+    return loaded;
 }

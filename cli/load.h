@@ -1,12 +1,12 @@
 // Gives a step's tensors their first values: from --weights and --inputs, or else from the seed.
-// A file must hold every tensor of its kind, so that nothing is left random by accident.
+// A file must hold every tensor of its kind and scope, so that nothing is left random by accident.
 #ifndef STEPC_LOAD_H
 #define STEPC_LOAD_H
 
 #include "cli/job.h"
 #include "runtime/runner.h"
 
-bool load_tensors(Job *job, const StepProgram *program, Runner *runner);
+bool load_tensors(Job *job, const Model *model, const StepProgram *program, Runner *runner);
 
 Shape load_tensor_shape(const StepTensor *tensor);
 

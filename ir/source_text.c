@@ -83,7 +83,7 @@ const char *source_impostor(const char *bytes, size_t size) {
         {"version https://git-lfs", "a Git LFS pointer; fetch the file itself with `git lfs pull`"},
         {"<!doctype html", "an HTML page; download the raw file instead"},
         {"<html", "an HTML page; download the raw file instead"},
-        {"PK\3\4", "a zip archive, such as a PyTorch checkpoint"},
+        {"PK\3\4", "a zip archive, such as a PyTorch pickle checkpoint"},
         {"\x80\2", "a Python pickle"},
         {"\x80\3", "a Python pickle"},
         {"\x80\4", "a Python pickle"},

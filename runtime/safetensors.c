@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "ir/map.h"
+#include "ir/source_text.h"
 
 enum { LENGTH_BYTES = 8, LONGEST_HEADER = 100000000 };
 
@@ -157,11 +158,23 @@ static bool has_only_plain_integers(const char *json) {
     return true;
 }
 
+// Asked only of a file that has failed, since a header's length can look like a pickle's start.
+static bool bad_start(const Safetensors *file, Diag *diag, const char *why) {
+    const char *what = source_impostor(file->bytes, file->size);
+    if (!what)
+        return bad_file(file, diag, why);
+    bad_file(file, diag, arena_printf(file->arena, "it is %s", what));
+    if (strstr(what, "pickle"))
+        diag_note(diag, "a pickle can run code, so stepc reads none; convert it with "
+                        "safetensors.torch.save_file");
+    return false;
+}
+
 static bool read_header(Safetensors *file, Diag *diag) {
     uint64_t length = 0;
     memcpy(&length, file->bytes, LENGTH_BYTES);
     if (length > LONGEST_HEADER)
-        return bad_file(file, diag, "it does not begin with the length of a header");
+        return bad_start(file, diag, "it does not begin with the length of a header");
     if (length > file->size - LENGTH_BYTES)
         return bad_file(file, diag, "it ends inside its header");
     file->data = file->bytes + LENGTH_BYTES + length;

@@ -1,0 +1,27 @@
+// Fills a set of a step's tensors from one checkpoint.
+#ifndef STEPC_SUPPLY_H
+#define STEPC_SUPPLY_H
+
+#include "cli/checkpoint.h"
+#include "cli/job.h"
+#include "runtime/runner.h"
+
+typedef struct {
+    const StepTensor *tensor;
+    const SafeTensor *stored; // NULL until it is found
+} Wanted;
+
+typedef struct {
+    Job *job;
+    const char *prefix; // "SCOPE.", which the checkpoint's names may leave out, or ""
+    Checkpoint checkpoint;
+    LIST(Wanted) wanted;
+    Map used; // the names in the checkpoint that have been found
+} Supply;
+
+// Finds the wanted tensors. Those that are missing or misshapen are added to the job's error.
+bool supply_match(Supply *supply);
+
+bool supply_copy(const Supply *supply, Runner *runner);
+
+#endif
