@@ -74,7 +74,8 @@ static void report_syntax(Arena *arena, Place place, Diag *diag) {
         {"True", "JSON spells it `true`"},
         {"False", "JSON spells it `false`"},
         {"None", "JSON spells it `null`"},
-        {" //", "JSON has no comments"},
+        {"// ", "JSON has no comments"},
+        {"```", "remove the Markdown fence around it"},
         {"#", "JSON has no comments"},
     };
     diag_error_at(diag, place, "this is not valid JSON");

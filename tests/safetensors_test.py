@@ -100,7 +100,7 @@ class Safetensors(unittest.TestCase):
         x = json.dumps(entry())
         for content, message in [
             (b"", "too short"),
-            (b"version https://git-lfs", "does not begin with the length"),
+            (b"some other kind of file", "does not begin with the length"),
             (pack({"x": entry()})[:20], "ends inside its header"),
             (pack({"x": entry()})[:-1], "'x' ends after the end of the file"),
             (pack({"x": entry()}, bytes(17)), "goes on after its last tensor"),
