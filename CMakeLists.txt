@@ -32,7 +32,7 @@ file(GLOB embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
   examples/*.model frontend/library/*.model frontend/families/*.model
   ir/elementwise.def codegen/templates/*
   runtime/step.h runtime/random.h runtime/team.[ch] runtime/runner.[ch] runtime/blas_matmul.c
-  runtime/tile/*.h)
+  runtime/tile/*.h runtime/devices.json)
 string(REPLACE ";" "," embedded_argument "${embedded}")
 add_custom_command(OUTPUT embedded_files.c
   COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DFILES=${embedded_argument}

@@ -18,10 +18,12 @@ const Command command_table[] = {
     {
         .name = "count",
         .bit = FOR_COUNT,
-        .summary = "Count FLOPs, parameters and memory without running anything",
-        .examples = {"stepc count mlp", "stepc count mlp --width 65536 --depth 100",
-                     "stepc count net.model -D hidden=512 --mode infer --json",
-                     "stepc count resnet18 --group-by op"},
+        .summary = "Count FLOPs and memory, and give the MFU of a run made elsewhere",
+        .examples =
+            {"stepc count gpt2 --batch 512 --dtype bf16 --device l4 --devices 8 --step-time 2",
+             "stepc count llama --seq 1 --context 2047 --dtype bf16 --device l4",
+             "stepc count net.model -D hidden=512 --mode infer --json",
+             "stepc count resnet18 --group-by op"},
         .perform = command_count,
         .render = render_count,
     },
@@ -42,6 +44,14 @@ const Command command_table[] = {
                      "stepc emit mlp --step-only", "stepc emit mlp --depth 1 --ir autograd"},
         .perform = command_emit,
         .render = render_emit,
+    },
+    {
+        .name = "devices",
+        .bit = FOR_DEVICES,
+        .summary = "List the known devices, and measure this machine's limits",
+        .examples = {"stepc devices", "stepc devices --device h100-sxm"},
+        .perform = command_devices,
+        .render = render_devices,
     },
 };
 

@@ -27,5 +27,6 @@ cJSON *command_run(Job *job);
 cJSON *command_count(Job *job);
 cJSON *command_exec(Job *job);
 cJSON *command_emit(Job *job);
+cJSON *command_devices(Job *job);
 
 #endif

@@ -1,13 +1,15 @@
 #include "cli/compile.h"
 
+#include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { USUAL_CACHE_BYTES = 1 << 20 };
 
-static Mode mode_of(const char *word) {
-    if (!word)
-        return MODE_DEFAULT;
-    return strcmp(word, "train") == 0 ? MODE_TRAIN : MODE_INFER;
+static Mode mode_of(const Options *options) {
+    if (!options->mode)
+        return options->context.given ? MODE_INFER : MODE_DEFAULT;
+    return strcmp(options->mode, "train") == 0 ? MODE_TRAIN : MODE_INFER;
 }
 
 static AttentionFlops attention_flops_of(const char *word) {
@@ -16,22 +18,53 @@ static AttentionFlops attention_flops_of(const char *word) {
     return strcmp(word, "half") == 0 ? ATTENTION_HALF : ATTENTION_EXACT;
 }
 
-bool compile_model(Job *job, Model *model) {
+static DefineList defines_at(const Job *job, long batch) {
+    DefineList defines = {0};
+    for (int i = 0; i < job->options->defines.count; i++)
+        LIST_PUSH(job->arena, &defines, job->options->defines.items[i]);
+    if (batch)
+        LIST_PUSH(job->arena, &defines, (Define){"batch", arena_printf(job->arena, "%ld", batch)});
+    return defines;
+}
+
+bool compile_model_at(Job *job, long batch, Model *model) {
     const Options *options = job->options;
-    FrontendOptions frontend = {.mode = mode_of(options->mode),
-                                .defines = options->defines.items,
-                                .define_count = options->defines.count,
+    DefineList defines = defines_at(job, batch);
+    FrontendOptions frontend = {.mode = mode_of(options),
+                                .defines = defines.items,
+                                .define_count = defines.count,
                                 .attention_flops = attention_flops_of(options->attention_flops),
+                                .recompute_layers = options->recompute,
+                                .decoding = options->context.given,
+                                .context = options->context.value,
                                 .lora_rank = options->lora_rank,
                                 .lora_targets = options->lora_targets ? options->lora_targets
                                                                       : "q_proj,v_proj"};
     return frontend_load(job->arena, options->model, &frontend, model, job->diag);
 }
 
+bool compile_model(Job *job, Model *model) {
+    if (!compile_model_at(job, 0, model))
+        return false;
+    for (int i = 0; i < model->notes.count; i++)
+        job_note(job, "%s", model->notes.items[i]);
+    return true;
+}
+
+// The number in a dtype's name is its bits in memory, even in tf32.
+int compile_float_bytes(const Options *options) {
+    return (int)strtol(strpbrk(options->dtype, "0123456789"), NULL, 10) / CHAR_BIT;
+}
+
+int compile_threads(const Job *job) {
+    return job->options->threads ? (int)job->options->threads : job->machine.cores;
+}
+
 PlanOptions compile_plan_options(const Options *options) {
     return (PlanOptions){.adamw_forloop = strcmp(options->adamw, "forloop") == 0,
                          .no_fuse = options->no_fuse,
-                         .keep_gradients = options->save != NULL};
+                         .keep_gradients = options->save != NULL,
+                         .float_bytes = compile_float_bytes(options)};
 }
 
 bool compile_plan(Job *job, Compilation *compilation) {
@@ -43,6 +76,12 @@ bool compile_plan(Job *job, Compilation *compilation) {
 
 const Isa *compile_target(Job *job, CpuTarget *target) {
     const Options *options = job->options;
+    if (strcmp(options->dtype, "fp32") != 0) {
+        diag_error(job->diag, "the CPU runs only fp32, not %s", options->dtype);
+        diag_note(job->diag, "'stepc count --dtype %s' counts the step without running it",
+                  options->dtype);
+        return NULL;
+    }
     const Isa *isa = isa_find(options->isa);
     if (!isa) {
         diag_error(job->diag, "this processor lacks %s; the widest that it has is %s", options->isa,
@@ -50,7 +89,7 @@ const Isa *compile_target(Job *job, CpuTarget *target) {
         return NULL;
     }
     *target = (CpuTarget){
-        .threads = options->threads ? (int)options->threads : job->machine.cores,
+        .threads = compile_threads(job),
         .openblas = strcmp(options->gemm, "openblas") == 0,
         .tile_rows = isa->tile_rows,
         .tile_columns = isa->tile_columns,
@@ -59,7 +98,6 @@ const Isa *compile_target(Job *job, CpuTarget *target) {
     return isa;
 }
 
-Count compile_total_memory(const Plan *plan) {
-    const MemoryUse *memory = &plan->memory;
+Count compile_total_memory(const MemoryUse *memory) {
     return memory->parameters + memory->gradients + memory->optimizer + memory->activations;
 }

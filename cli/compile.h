@@ -11,7 +11,14 @@ typedef struct {
     Plan plan;
 } Compilation;
 
+// Prints the model's notes.
 bool compile_model(Job *job, Model *model);
+
+// Loads it quietly, at another `batch` unless that is 0.
+bool compile_model_at(Job *job, long batch, Model *model);
+
+int compile_float_bytes(const Options *options);
+int compile_threads(const Job *job);
 
 PlanOptions compile_plan_options(const Options *options);
 
@@ -19,10 +26,10 @@ PlanOptions compile_plan_options(const Options *options);
 bool compile_plan(Job *job, Compilation *compilation);
 
 // Describes this machine to the code generator. Returns the primitives that go with it, or NULL if
-// the processor cannot run those that were asked for.
+// the processor cannot run those, or the dtype, that were asked for.
 const Isa *compile_target(Job *job, CpuTarget *target);
 
 // The planned bytes of every kind together.
-Count compile_total_memory(const Plan *plan);
+Count compile_total_memory(const MemoryUse *memory);
 
 #endif

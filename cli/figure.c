@@ -32,3 +32,21 @@ const char *figure_several(const Text *out, double count, const char *noun) {
     return arena_printf(out->arena, "%s %s%s", figure_whole(out, count), noun,
                         count == 1 ? "" : "s");
 }
+
+const char *figure_hidden_rows(const Text *out, int count) {
+    return arena_printf(out->arena, "... %s (--row-limit -1 shows all)",
+                        figure_several(out, count, "more row"));
+}
+
+void figure_line(Text *out, const char *label, const char *format, ...) {
+    text_printf(out, "\n%-*s", FIGURE_LABEL_WIDTH, label);
+    va_list args;
+    va_start(args, format);
+    text_vprintf(out, format, args);
+    va_end(args);
+}
+
+void figure_lines(Text *out, const char *label, const cJSON *strings) {
+    for (const cJSON *string = strings->child; string; string = string->next)
+        figure_line(out, string == strings->child ? label : "", "%s", string->valuestring);
+}

@@ -19,4 +19,15 @@ const char *figure_percent(const Text *out, double fraction);
 // "1 kernel", "2 kernels"
 const char *figure_several(const Text *out, double count, const char *noun);
 
+// The last line of a table that --row-limit has cut short.
+const char *figure_hidden_rows(const Text *out, int count);
+
+enum { FIGURE_LABEL_WIDTH = 12 };
+
+// Begins a line. Its end comes with whatever follows, so that the line can be extended.
+void figure_line(Text *out, const char *label, const char *format, ...) PRINTF_LIKE(3, 4);
+
+// A line for each string of a list, with the label on the first.
+void figure_lines(Text *out, const char *label, const cJSON *strings);
+
 #endif

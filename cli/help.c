@@ -9,7 +9,8 @@ enum { USAGE_WIDTH = 24, HELP_WIDTH = 64 };
 static void put_models(Text *out) {
     const char folder[] = "examples/";
     const char *separator = "";
-    text_put(out, "MODEL is a .model file or a built-in example: ");
+    text_put(out, "MODEL is a .model file, a Hugging Face config.json or its folder,\nor a "
+                  "built-in example: ");
     for (int i = 0; i < embedded_file_count; i++) {
         if (strncmp(embedded_files[i].path, folder, strlen(folder)) != 0)
             continue;
@@ -67,8 +68,11 @@ static void put_group(Text *out, const OptionGroup *group, const Command *comman
 }
 
 void help_command(Text *out, const Command *command) {
-    text_printf(out, "Usage: stepc %s MODEL [OPTIONS]\n\n%s.\n", command->name, command->summary);
-    put_models(out);
+    bool takes_model = command->bit & FOR_MODELS;
+    text_printf(out, "Usage: stepc %s%s [OPTIONS]\n\n%s.\n", command->name,
+                takes_model ? " MODEL" : "", command->summary);
+    if (takes_model)
+        put_models(out);
     for (int i = 0; i < option_group_count; i++)
         put_group(out, &option_groups[i], command);
     text_put(out, "\nExamples:\n");

@@ -16,6 +16,19 @@ void json_add_string(cJSON *object, const char *key, const char *string) {
     cJSON_AddItemToObject(object, key, string ? cJSON_CreateString(string) : cJSON_CreateNull());
 }
 
+void json_add_strings(cJSON *object, const char *key, const char *const *strings, int count) {
+    cJSON *array = cJSON_AddArrayToObject(object, key);
+    for (int i = 0; i < count; i++)
+        cJSON_AddItemToArray(array, cJSON_CreateString(strings[i]));
+}
+
+void json_add_count_or_null(Arena *arena, cJSON *object, const char *key, Count count) {
+    if (count > 0)
+        json_add_count(arena, object, key, count);
+    else
+        cJSON_AddNullToObject(object, key);
+}
+
 cJSON *json_append_object(cJSON *array) {
     cJSON *object = cJSON_CreateObject();
     cJSON_AddItemToArray(array, object);

@@ -11,6 +11,10 @@
 void json_add_count(Arena *arena, cJSON *object, const char *key, Count count);
 void json_add_number(cJSON *object, const char *key, double number);
 void json_add_string(cJSON *object, const char *key, const char *string);
+void json_add_strings(cJSON *object, const char *key, const char *const *strings, int count);
+
+// For a count that is 0 where it does not apply.
+void json_add_count_or_null(Arena *arena, cJSON *object, const char *key, Count count);
 
 // Appends an empty object to `array` and returns it.
 cJSON *json_append_object(cJSON *array);

@@ -1,12 +1,13 @@
 #include "cli/measure.h"
 
+#include <errno.h>
 #include <math.h>
 #include <string.h>
 
 #include "cli/breakdown.h"
 #include "runtime/ceiling.h"
 
-enum { FEWEST_ROUNDS = 4 };
+enum { FEWEST_ROUNDS = 4, BANDWIDTH_BYTES = 1 << 29 };
 
 typedef enum { YARDSTICK_NATIVE, YARDSTICK_OPENBLAS, YARDSTICK_FMA } Yardstick;
 
@@ -21,6 +22,7 @@ typedef struct {
 static const double longest_round = 0.5;
 static const double ceiling_window = 0.04;
 static const double ceiling_burst = 0.004;
+static const double bandwidth_window = 0.2;
 
 // Interquartile ranges, as shares of the median, at which PyTorch's timer warns as well.
 static const double wide_spread = 0.10;
@@ -86,8 +88,9 @@ static double sample_ceiling(const Bench *bench, Yardstick yardstick) {
     return best;
 }
 
-static void take_turns(Job *job, Team *team, Ceiling *matrices, Measurement *measurement) {
-    Ceilings *ceilings = &measurement->ceilings;
+// `timer` is NULL if there is no step to take turns with.
+static void take_turns(Job *job, Team *team, Ceiling *matrices, Timer *timer, Ceilings *ceilings) {
+    *ceilings = (Ceilings){.isa = isa_find("auto"), .blas = load_blas_or_warn(job)};
     const Bench bench = {team, matrices, ceilings};
     double seconds = job->options->min_run_time;
     int rounds = (int)fmax(FEWEST_ROUNDS, ceil(seconds / longest_round));
@@ -96,7 +99,8 @@ static void take_turns(Job *job, Team *team, Ceiling *matrices, Measurement *mea
     double *fma = ARENA_NEW(job->arena, double, rounds);
     for (int round = 0; round < rounds; round++) {
         progress_update(job->progress, "timing round", round, rounds);
-        timer_sample(&measurement->timer, seconds / rounds);
+        if (timer)
+            timer_sample(timer, seconds / rounds);
         native[round] = sample_ceiling(&bench, YARDSTICK_NATIVE);
         if (ceilings->blas.sgemm)
             openblas[round] = sample_ceiling(&bench, YARDSTICK_OPENBLAS);
@@ -107,20 +111,25 @@ static void take_turns(Job *job, Team *team, Ceiling *matrices, Measurement *mea
     ceilings->fma = stats_spread(job->arena, fma, rounds);
 }
 
-static bool time_against_ceilings(Job *job, const Engine *engine, Measurement *measurement) {
-    Team *team = runner_team(engine->runner);
+static Ceiling *create_matrices(Job *job, Team *team) {
     long n = job->options->peak_n;
     bool fits = 3 * n * n * (long)sizeof(float) <= job->machine.memory_bytes;
     Ceiling *matrices = fits ? ceiling_create(team, n) : NULL;
     if (!matrices)
-        return diag_error(job->diag, "there is no memory for the matrices of --peak-n %ld", n);
-    measurement->ceilings = (Ceilings){.isa = isa_find("auto"), .blas = load_blas_or_warn(job)};
+        diag_error(job->diag, "there is no memory for the matrices of --peak-n %ld", n);
+    return matrices;
+}
 
+static bool time_against_ceilings(Job *job, const Engine *engine, Measurement *measurement) {
+    Team *team = runner_team(engine->runner);
+    Ceiling *matrices = create_matrices(job, team);
+    if (!matrices)
+        return false;
     Timer *timer = &measurement->timer;
     Workload step = {call_step, read_clock, engine->runner};
     progress_update(job->progress, "warming up", 0, 0);
     *timer = timer_start(job->arena, step, job->options->min_run_time);
-    take_turns(job, team, matrices, measurement);
+    take_turns(job, team, matrices, timer, &measurement->ceilings);
     measurement->step = stats_spread(job->arena, timer->samples.items, timer->samples.count);
     ceiling_destroy(matrices);
     return true;
@@ -149,4 +158,30 @@ bool measure(Job *job, const Engine *engine, Measurement *measurement) {
         return false;
     warn_of_doubts(job, engine, measurement);
     return true;
+}
+
+// The copy must dwarf the caches, and still leave the machine most of its memory.
+static double measure_bandwidth(const Job *job, Team *team) {
+    double bytes = fmin(BANDWIDTH_BYTES, (double)job->machine.memory_bytes / 4);
+    return ceiling_bandwidth(team, (size_t)bytes, bandwidth_window);
+}
+
+bool measure_limits(Job *job, int threads, Limits *limits) {
+    Team *team = team_create(threads, 0);
+    if (!team)
+        return diag_error(job->diag, "cannot start %d threads: %s", threads, strerror(errno));
+    Ceiling *matrices = create_matrices(job, team);
+    if (matrices) {
+        take_turns(job, team, matrices, NULL, &limits->ceilings);
+        ceiling_destroy(matrices);
+        progress_update(job->progress, "measuring the bandwidth", 0, 0);
+        limits->bandwidth = measure_bandwidth(job, team);
+    }
+    team_destroy(team);
+    return !job->diag->failed;
+}
+
+const Spread *measure_fastest_matmul(const Ceilings *ceilings) {
+    bool native = ceilings->native.greatest >= ceilings->openblas.greatest;
+    return native ? &ceilings->native : &ceilings->openblas;
 }

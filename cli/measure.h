@@ -25,4 +25,14 @@ typedef struct {
 
 bool measure(Job *job, const Engine *engine, Measurement *measurement);
 
+typedef struct {
+    Ceilings ceilings;
+    double bandwidth; // of the memory, in bytes a second
+} Limits;
+
+// This machine's own limits, with no step to compare.
+bool measure_limits(Job *job, int threads, Limits *limits);
+
+const Spread *measure_fastest_matmul(const Ceilings *ceilings);
+
 #endif

@@ -1,7 +1,7 @@
 #include "cli/options.h"
 
 enum {
-    FOR_ALL = FOR_RUN | FOR_COUNT | FOR_EXEC | FOR_EMIT,
+    FOR_ALL = FOR_MODELS | FOR_DEVICES,
     FOR_CODE = FOR_RUN | FOR_EXEC | FOR_EMIT,
 };
 
@@ -9,32 +9,36 @@ enum {
 
 // clang-format off
 static const Option model[] = {
-    {"-D", "NAME=VALUE", INTO(DEFINE, defines), FOR_ALL,
+    {"-D", "NAME=VALUE", INTO(DEFINE, defines), FOR_MODELS,
      .help = "Change one of the model's `const` settings"},
-    {"--batch", "N", INTO(SETTING, defines), FOR_ALL, .help = "Short for -D batch=N"},
-    {"--seq", "N", INTO(SETTING, defines), FOR_ALL, .help = "Short for -D seq=N"},
-    {"--width", "N", INTO(SETTING, defines), FOR_ALL, .help = "Short for -D width=N"},
-    {"--depth", "N", INTO(SETTING, defines), FOR_ALL, .help = "Short for -D depth=N"},
-    {"--vocab", "N", INTO(SETTING, defines), FOR_ALL, .help = "Short for -D vocab=N"},
-    {"--mode", "train|infer", INTO(CHOICE, mode), FOR_ALL,
+    {"--batch", "N", INTO(SETTING, defines), FOR_MODELS, .help = "Short for -D batch=N"},
+    {"--seq", "N", INTO(SETTING, defines), FOR_MODELS, .help = "Short for -D seq=N"},
+    {"--width", "N", INTO(SETTING, defines), FOR_MODELS, .help = "Short for -D width=N"},
+    {"--depth", "N", INTO(SETTING, defines), FOR_MODELS, .help = "Short for -D depth=N"},
+    {"--vocab", "N", INTO(SETTING, defines), FOR_MODELS, .help = "Short for -D vocab=N"},
+    {"--mode", "train|infer", INTO(CHOICE, mode), FOR_MODELS,
      .help = "A model with a loss trains unless this says otherwise"},
-    {"--seed", "N", INTO(SEED, seed), FOR_ALL,
+    {"--dtype", "fp32|tf32|bf16|fp16|fp8", INTO(CHOICE, dtype), FOR_MODELS,
+     .help = "Chooses the peak and a float's size; the CPU runs only fp32", .preset = "fp32"},
+    {"--seed", "N", INTO(SEED, seed), FOR_MODELS,
      .help = "Decides every random value", .preset = "0"},
-    {"--attention-flops", "full|half|exact", INTO(CHOICE, attention_flops), FOR_ALL,
+    {"--attention-flops", "full|half|exact", INTO(CHOICE, attention_flops), FOR_MODELS,
      .help = "Count every query-key pair, half a causal square, or the unmasked", .preset = "full"},
-    {"--lora-rank", "N", INTO(COUNT, lora_rank), FOR_ALL,
+    {"--lora-rank", "N", INTO(COUNT, lora_rank), FOR_MODELS,
      .help = "Freeze the model and train adapters of this rank", .most = 1000000},
-    {"--lora-targets", "NAME,...", INTO(PATH, lora_targets), FOR_ALL,
+    {"--lora-targets", "NAME,...", INTO(PATH, lora_targets), FOR_MODELS,
      .help = "The `linear` layers that get one (default: q_proj,v_proj)"},
 };
 
 static const Option code[] = {
-    {"--threads", "N", INTO(COUNT, threads), FOR_CODE,
+    {"--threads", "N", INTO(COUNT, threads), FOR_CODE | FOR_DEVICES,
      .help = "Threads (default: the cores this process may use)", .most = 1024},
-    {"--adamw", "fused|forloop", INTO(CHOICE, adamw), FOR_ALL,
+    {"--adamw", "fused|forloop", INTO(CHOICE, adamw), FOR_MODELS,
      .help = "Update in one pass, or in one for each operation", .preset = "fused"},
-    {"--no-fuse", NULL, INTO(FLAG, no_fuse), FOR_ALL,
+    {"--no-fuse", NULL, INTO(FLAG, no_fuse), FOR_MODELS,
      .help = "Give every operation a kernel of its own"},
+    {"--recompute", NULL, INTO(FLAG, recompute), FOR_MODELS,
+     .help = "Run each layer again for its gradients, to save memory"},
     {"--gemm", "native|openblas", INTO(CHOICE, gemm), FOR_CODE,
      .help = "Who multiplies the matrices", .preset = "native"},
     {"--isa", "auto|avx512|avx2|generic", INTO(CHOICE, isa), FOR_CODE,
@@ -44,10 +48,32 @@ static const Option code[] = {
 static const Option timing[] = {
     {"--min-run-time", "SECONDS", INTO(POSITIVE, min_run_time), FOR_RUN,
      .help = "Time the step for at least this long", .preset = "0.3", .most = 86400},
-    {"--peak-n", "N", INTO(COUNT, peak_n), FOR_RUN,
+};
+
+static const Option peak[] = {
+    {"--device", "NAME|FILE.json", INTO(PATH, device), FOR_RUN | FOR_COUNT,
+     .help = "Compare with this device; 'stepc devices' lists them"},
+    {"--device", "NAME|FILE.json", INTO(PATH, device), FOR_DEVICES,
+     .help = "Show only this device, with its notes and sources"},
+    {"--peak-n", "N", INTO(COUNT, peak_n), FOR_RUN | FOR_DEVICES,
      .help = "The side of the ceiling's square matmul", .preset = "1024", .most = 65536},
     {"--peak-gflops", "X", INTO(POSITIVE, peak_gflops), FOR_RUN | FOR_COUNT,
      .help = "Compare with this peak", .most = 1000000000000},
+};
+
+static const Option job[] = {
+    {"--step-time", "SECONDS", INTO(POSITIVE, step_time), FOR_COUNT,
+     .help = "How long a step of the global --batch took", .most = 1000000000},
+    {"--tokens-per-second", "X", INTO(POSITIVE, tokens_per_second), FOR_COUNT,
+     .help = "Or the rate of all the devices together", .most = 1000000000000000},
+    {"--devices", "N", INTO(COUNT, devices), FOR_COUNT,
+     .help = "The devices that share the step (default: 1)", .most = 100000000},
+    {"--micro-batch", "N", INTO(COUNT, micro_batch), FOR_COUNT,
+     .help = "The batch of one pass (default: a device's whole share)", .most = 1000000000000},
+    {"--shard", "none|optimizer|all", INTO(CHOICE, shard), FOR_COUNT,
+     .help = "The state that is divided among the devices (default: none)"},
+    {"--context", "N", INTO(AMOUNT, context), FOR_COUNT,
+     .help = "Decode: each new token also attends to N cached ones", .most = 1000000000000},
 };
 
 static const Option profile[] = {
@@ -101,6 +127,8 @@ const OptionGroup option_groups[] = {
     {"Model", model, COUNT_OF(model)},
     {"Code", code, COUNT_OF(code)},
     {"Timing", timing, COUNT_OF(timing)},
+    {"Peak", peak, COUNT_OF(peak)},
+    {"A job that runs elsewhere", job, COUNT_OF(job)},
     {"Profile", profile, COUNT_OF(profile)},
     {"Table", table, COUNT_OF(table)},
     {"Tensors", tensors, COUNT_OF(tensors)},

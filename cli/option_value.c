@@ -66,6 +66,15 @@ static bool read_count(const Given *given, long *field) {
     return true;
 }
 
+static bool read_amount(const Given *given, Amount *field) {
+    uint64_t number = 0;
+    long most = given->option->most;
+    if (!read_digits(given->text, &number) || number > (uint64_t)most)
+        return refuse(given, arena_printf(given->arena, "a whole number from 0 to %ld", most));
+    *field = (Amount){true, (long)number};
+    return true;
+}
+
 static bool read_limit(const Given *given, long *field) {
     uint64_t number = 0;
     bool unlimited = strcmp(given->text, "-1") == 0;
@@ -115,6 +124,7 @@ bool option_set(Arena *arena, const Option *option, const char *value, Options *
     case OPTION_PATH: return read_path(&given, field);
     case OPTION_PATHS: return add_path(&given, field);
     case OPTION_COUNT: return read_count(&given, field);
+    case OPTION_AMOUNT: return read_amount(&given, field);
     case OPTION_LIMIT: return read_limit(&given, field);
     case OPTION_SEED: return read_seed(&given, field);
     case OPTION_POSITIVE: return read_positive(&given, field);

@@ -87,6 +87,9 @@ static bool parse_option(Parser *parser, const char *argument) {
 }
 
 static bool set_model(const Parser *parser, const char *argument) {
+    if (!(parser->command->bit & FOR_MODELS))
+        return diag_error(parser->diag, "%s takes only options, but got '%s'",
+                          parser->command->name, argument);
     if (parser->options->model)
         return diag_error(parser->diag, "%s takes one model, but got '%s' and '%s'",
                           parser->command->name, parser->options->model, argument);
@@ -116,8 +119,30 @@ static void apply_presets(const Parser *parser) {
                        parser->diag);
 }
 
+static bool is_word(const char *choice, const char *word) {
+    return choice && strcmp(choice, word) == 0;
+}
+
+static bool check_job(const Options *options, Diag *diag) {
+    bool infers = options->context.given || is_word(options->mode, "infer");
+    if (options->step_time > 0 && options->tokens_per_second > 0)
+        return diag_error(diag,
+                          "--step-time and --tokens-per-second both give the time: choose one");
+    if (options->context.given && is_word(options->mode, "train"))
+        return diag_error(diag, "--context describes decoding, so it cannot go with --mode train");
+    if (infers && options->recompute)
+        return diag_error(diag, "--recompute is for training: inference has no backward pass");
+    if (infers && is_word(options->shard, "optimizer"))
+        return diag_error(diag, "--shard optimizer is for training: inference has no optimizer");
+    if (options->shard && !is_word(options->shard, "none") && !options->devices)
+        return diag_error(diag, "--shard %s needs --devices", options->shard);
+    return true;
+}
+
 // The rules that involve more than one argument.
 static bool check_together(const Command *command, const Options *options, Diag *diag) {
+    if (!(command->bit & FOR_MODELS))
+        return true;
     if (!options->model)
         return diag_error(diag, "%s needs a model: a .model file, or an example such as mlp",
                           command->name);
@@ -129,7 +154,7 @@ static bool check_together(const Command *command, const Options *options, Diag 
         return diag_error(diag, "--lora-targets needs --lora-rank");
     if ((options->ir != NULL) + options->step_only + options->as_model > 1)
         return diag_error(diag, "--ir, --model and --step-only print different things: choose one");
-    return true;
+    return check_job(options, diag);
 }
 
 bool options_parse(Arena *arena, const Command *command, int count, char *const *arguments,

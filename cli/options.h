@@ -8,23 +8,41 @@
 typedef struct Command Command;
 
 typedef unsigned CommandSet;
-enum { FOR_RUN = 1, FOR_COUNT = 2, FOR_EXEC = 4, FOR_EMIT = 8 };
+enum {
+    FOR_RUN = 1,
+    FOR_COUNT = 2,
+    FOR_EXEC = 4,
+    FOR_EMIT = 8,
+    FOR_DEVICES = 16,
+    FOR_MODELS = FOR_RUN | FOR_COUNT | FOR_EXEC | FOR_EMIT, // the commands that take a model
+};
 
 typedef LIST(Define) DefineList;
 typedef LIST(const char *) PathList;
+
+// A number for which 0 is a value too.
+typedef struct {
+    bool given;
+    long value;
+} Amount;
 
 // An option that was not given and has no default is 0 or NULL.
 typedef struct {
     const char *model;
     DefineList defines;
-    const char *mode;
+    const char *mode, *dtype;
     uint64_t seed;
     const char *attention_flops, *lora_targets;
     long lora_rank;
 
     long threads;
     const char *adamw, *gemm, *isa;
-    bool no_fuse;
+    bool no_fuse, recompute;
+
+    const char *device, *shard;
+    long devices, micro_batch;
+    Amount context;
+    double step_time, tokens_per_second;
 
     double min_run_time, peak_gflops;
     long peak_n, steps;
@@ -52,6 +70,7 @@ typedef enum {
     OPTION_PATH,     // const char *: a path, or other text that is not empty
     OPTION_PATHS,    // PathList: one more each time that it is given
     OPTION_COUNT,    // long, from 1 to Option.most
+    OPTION_AMOUNT,   // Amount, from 0 to Option.most
     OPTION_LIMIT,    // long, from 0, or -1 for no limit
     OPTION_SEED,     // uint64_t
     OPTION_POSITIVE, // double, up to Option.most

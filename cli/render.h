@@ -9,6 +9,13 @@ void render_run(Text *out, const cJSON *report);
 void render_count(Text *out, const cJSON *report);
 void render_exec(Text *out, const cJSON *report);
 void render_emit(Text *out, const cJSON *report);
+void render_devices(Text *out, const cJSON *report);
+
+// Lines within `run` and `count`. The last is left without its end.
+void render_memory(Text *out, const cJSON *report);
+void render_roofline(Text *out, const cJSON *report);
+void render_utilisation(Text *out, const cJSON *report);
+void render_experiment(Text *out, const cJSON *report);
 
 // The tables within `run` and `count`.
 void render_timed_breakdown(Text *out, const cJSON *report);

@@ -145,8 +145,7 @@ static void put_rows(const Sheet *sheet, Table *table, AddRow *add_row) {
         add_row(table, sheet, sheet->rows.items[i].json, total);
     int hidden = sheet->rows.count - sheet->shown;
     if (hidden > 0)
-        table_add_note(table, arena_printf(table->arena, "... %s (--row-limit -1 shows all)",
-                                           figure_several(sheet->out, hidden, "more row")));
+        table_add_note(table, figure_hidden_rows(sheet->out, hidden));
     add_row(table, sheet, total, total);
     text_put(sheet->out, "\n\n");
     table_print(sheet->out, table);

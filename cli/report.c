@@ -2,19 +2,16 @@
 
 #include <math.h>
 
-enum { SCHEMA = 1 };
-
-static const char dtype[] = "fp32";
-
 cJSON *report_create(const Model *model) {
     cJSON *report = cJSON_CreateObject();
-    json_add_number(report, "schema", SCHEMA);
+    json_add_number(report, "schema", REPORT_SCHEMA);
     json_add_string(report, "model", model->name);
     json_add_string(report, "mode", model->graph->training ? "train" : "infer");
-    json_add_string(report, "dtype", dtype);
+    json_add_string(report, "dtype", "fp32"); // as the CPU runs; report_counts may know better
     cJSON *shape = cJSON_AddObjectToObject(report, "shape");
     for (int i = 0; i < model->settings.count; i++)
         cJSON_AddRawToObject(shape, model->settings.items[i].name, model->settings.items[i].json);
+    json_add_strings(report, "notes", model->notes.items, model->notes.count);
     return report;
 }
 
@@ -29,45 +26,19 @@ static void add_flops(Arena *arena, cJSON *report, const Model *model, const Tot
     json_add_count(arena, report, "elementwise_flops", totals->elementwise_flops);
 }
 
-static void add_memory(Arena *arena, cJSON *report, const Plan *plan) {
-    cJSON *memory = cJSON_AddObjectToObject(report, "memory");
-    json_add_count(arena, memory, "parameters", plan->memory.parameters);
-    json_add_count(arena, memory, "gradients", plan->memory.gradients);
-    json_add_count(arena, memory, "optimizer", plan->memory.optimizer);
-    json_add_count(arena, memory, "activations", plan->memory.activations);
-    cJSON_AddNullToObject(memory, "kv_cache");
-    json_add_count(arena, memory, "total", compile_total_memory(plan));
-}
-
 void report_counts(const Job *job, cJSON *report, const Compilation *compilation) {
     Arena *arena = job->arena;
     const Model *model = &compilation->model;
     const Plan *plan = &compilation->plan;
+    cJSON_ReplaceItemInObject(report, "dtype", cJSON_CreateString(job->options->dtype));
     json_add_count(arena, report, "parameters", plan->totals.parameters);
     json_add_count(arena, report, "trainable_parameters", plan->totals.trainable_parameters);
     json_add_count(arena, report, "active_parameters", plan->totals.active_parameters);
     json_add_string(report, "attention_flops", job->options->attention_flops);
     add_flops(arena, report, model, &plan->totals);
     json_add_count(arena, report, "bytes_per_step", plan->bytes_per_step);
-    if (model->tokens_per_step > 0)
-        json_add_count(arena, report, "tokens_per_step", model->tokens_per_step);
-    else
-        cJSON_AddNullToObject(report, "tokens_per_step");
+    json_add_count_or_null(arena, report, "tokens_per_step", model->tokens_per_step);
     json_add_number(report, "kernels", plan->ranges.count);
-    add_memory(arena, report, plan);
-}
-
-Peak report_given_peak(const Job *job) {
-    double gflops = job->options->peak_gflops;
-    return gflops > 0 ? (Peak){gflops, "--peak-gflops"} : (Peak){NAN, NULL};
-}
-
-// No memory bandwidth is known, so the roofline has only its compute roof.
-void report_peak(cJSON *report, Peak peak) {
-    json_add_number(report, "peak_used_gflops", peak.gflops);
-    json_add_string(report, "peak_source", peak.source);
-    json_add_number(report, "min_step_s",
-                    json_number(report, "hardware_flops_per_step") / (peak.gflops * 1e9));
 }
 
 void report_engine(const Job *job, cJSON *report, const Engine *engine) {
@@ -82,20 +53,10 @@ void report_engine(const Job *job, cJSON *report, const Engine *engine) {
     json_add_number(report, "compile_s", engine->compile_seconds);
 }
 
-void report_rates(cJSON *report, double seconds) {
-    double peak = json_number(report, "peak_used_gflops");
-    double achieved = json_number(report, "flops_per_step") / seconds / 1e9;
-    double hardware = json_number(report, "hardware_flops_per_step") / seconds / 1e9;
-    json_add_number(report, "achieved_gflops", achieved);
-    json_add_number(report, "mfu", achieved / peak);
-    json_add_number(report, "hfu", hardware / peak);
-    cJSON_AddNullToObject(report, "mbu");
-    json_add_number(report, "tokens_per_s", json_number(report, "tokens_per_step") / seconds);
-}
-
 static const char *experiment_name(Arena *arena, const cJSON *report, const Model *model) {
     Text name = {.arena = arena};
-    text_printf(&name, "%s %s %s", model->name, json_string(report, "mode"), dtype);
+    text_printf(&name, "%s %s %s", model->name, json_string(report, "mode"),
+                json_string(report, "dtype"));
     for (int i = 0; i < model->settings.count; i++) {
         const Setting *setting = &model->settings.items[i];
         if (setting->changed)
@@ -104,22 +65,43 @@ static const char *experiment_name(Arena *arena, const cJSON *report, const Mode
     return text_string(&name);
 }
 
-void report_experiment(const Job *job, cJSON *report, const Engine *engine) {
-    const Model *model = &engine->compilation.model;
+void report_experiment(const Job *job, cJSON *report, const Model *model, Venue venue) {
     cJSON *experiment = cJSON_AddObjectToObject(report, "experiment");
     json_add_string(experiment, "name", experiment_name(job->arena, report, model));
     json_add_string(experiment, "metric", "tflop/s");
     json_add_number(experiment, "target", json_number(report, "peak_used_gflops") / 1e3);
     json_add_number(experiment, "actual", json_number(report, "achieved_gflops") / 1e3);
-    json_add_string(experiment, "dtype", dtype);
-    json_add_string(experiment, "device", job->machine.cpu);
-    json_add_string(experiment, "arch", engine->isa->name);
+    json_add_number(experiment, "percent_of_target", 100 * json_number(report, "mfu"));
+    json_add_string(experiment, "dtype", job->options->dtype);
+    json_add_string(experiment, "device", venue.device);
+    json_add_string(experiment, "arch", venue.arch);
     cJSON_AddBoolToObject(experiment, "is_model", json_number(report, "parameters") > 0);
-    cJSON_AddTrueToObject(experiment, "is_compiled");
+    cJSON_AddBoolToObject(experiment, "is_compiled", venue.compiled);
+}
+
+static void add_ceilings(cJSON *report, const Ceilings *ceilings) {
+    json_add_number(report, "matmul_peak_gflops", measure_fastest_matmul(ceilings)->greatest);
+    cJSON *paths = cJSON_AddObjectToObject(report, "matmul_gflops");
+    json_add_number(paths, "native", ceilings->native.greatest);
+    json_add_number(paths, "openblas", ceilings->blas.sgemm ? ceilings->openblas.greatest : NAN);
+    json_add_number(report, "fma_peak_gflops", ceilings->fma.greatest);
+}
+
+void report_machine(const Job *job, cJSON *report, const Ceilings *ceilings) {
+    const Machine *machine = &job->machine;
+    add_ceilings(report, ceilings);
+    cJSON *json = cJSON_AddObjectToObject(report, "machine");
+    json_add_string(json, "cpu", machine->cpu);
+    json_add_string(json, "isa", ceilings->isa->name);
+    json_add_number(json, "cores", machine->cores);
+    json_add_number(json, "l2_bytes", machine->cache_bytes ? (double)machine->cache_bytes : NAN);
+    json_add_number(json, "memory_bytes", (double)machine->memory_bytes);
+    json_add_string(json, "system", machine->system);
+    json_add_string(json, "stepc", STEPC_VERSION);
+    json_add_string(json, "openblas", ceilings->blas.version);
+    json_add_string(json, "openblas_kernel", ceilings->blas.kernel);
 }
 
 void report_warnings(const Job *job, cJSON *report) {
-    cJSON *warnings = cJSON_AddArrayToObject(report, "warnings");
-    for (int i = 0; i < job->warnings.count; i++)
-        cJSON_AddItemToArray(warnings, cJSON_CreateString(job->warnings.items[i]));
+    json_add_strings(report, "warnings", job->warnings.items, job->warnings.count);
 }

@@ -17,12 +17,6 @@ static GroupBy grouping_named(const char *word) {
     return GROUP_BY_OP;
 }
 
-static void add_words(cJSON *json, const char *key, const Words *words) {
-    cJSON *array = cJSON_AddArrayToObject(json, key);
-    for (int i = 0; i < words->count; i++)
-        cJSON_AddItemToArray(array, cJSON_CreateString(words->items[i]));
-}
-
 static void add_tallies(Arena *arena, cJSON *json, const BreakdownRow *row) {
     json_add_number(json, "calls", (double)row->self.calls);
     json_add_count(arena, json, "flops", row->self.flops);
@@ -43,9 +37,9 @@ static void add_row(Arena *arena, cJSON *rows, const BreakdownRow *row) {
     json_add_number(json, "depth", module ? (double)module->depth : NAN);
     json_add_number(json, "repeats", module ? (double)module->repeats : NAN);
     add_tallies(arena, json, row);
-    add_words(json, "layers", &row->layers);
-    add_words(json, "shapes", &row->shapes);
-    add_words(json, "sources", &row->sources);
+    json_add_strings(json, "layers", row->layers.items, row->layers.count);
+    json_add_strings(json, "shapes", row->shapes.items, row->shapes.count);
+    json_add_strings(json, "sources", row->sources.items, row->sources.count);
 }
 
 // The FLOPs of each kind of layer with its gradients, whatever the grouping.

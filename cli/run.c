@@ -11,6 +11,7 @@ enum { TOP_OPS = 5 };
 
 typedef struct {
     Job *job;
+    Peak given;
     Engine *engine;
     Measurement measurement;
     const char *trace_path;
@@ -93,26 +94,13 @@ static void add_timing(cJSON *report, const Measurement *measurement) {
                           cJSON_CreateDoubleArray(timer->samples.items, timer->samples.count));
 }
 
-static const Spread *fastest_matmul(const Ceilings *ceilings) {
-    bool native = ceilings->native.greatest >= ceilings->openblas.greatest;
-    return native ? &ceilings->native : &ceilings->openblas;
-}
-
-static void add_ceilings(cJSON *report, const Ceilings *ceilings) {
-    json_add_number(report, "matmul_peak_gflops", fastest_matmul(ceilings)->greatest);
-    cJSON *paths = cJSON_AddObjectToObject(report, "matmul_gflops");
-    json_add_number(paths, "native", ceilings->native.greatest);
-    json_add_number(paths, "openblas", ceilings->blas.sgemm ? ceilings->openblas.greatest : NAN);
-    json_add_number(report, "fma_peak_gflops", ceilings->fma.greatest);
-}
-
 static Peak measured_peak(const Job *job, const Ceilings *ceilings) {
-    const Spread *fastest = fastest_matmul(ceilings);
+    const Spread *fastest = measure_fastest_matmul(ceilings);
     bool native = fastest == &ceilings->native;
     const char *source =
         arena_printf(job->arena, "matmul ceiling (%s %s, n = %ld)", native ? "native" : "OpenBLAS",
                      native ? ceilings->isa->name : ceilings->blas.kernel, job->options->peak_n);
-    return (Peak){fastest->greatest, source};
+    return (Peak){.gflops = fastest->greatest, .source = source, .bandwidth = NAN};
 }
 
 // From a slow step against the peak, to a fast step against the peak's worst sample.
@@ -125,27 +113,17 @@ static void add_mfu_interval(cJSON *report, const Spread *step, double peak, dou
 
 static void add_utilisation(cJSON *report, const Run *run) {
     const Measurement *measurement = &run->measurement;
-    Peak given = report_given_peak(run->job);
+    Peak given = run->given;
     Peak peak = given.source ? given : measured_peak(run->job, &measurement->ceilings);
-    report_peak(report, peak);
+    Share share = share_whole(&run->engine->compilation);
+    report_share(run->job, report, &share);
+    report_peak(run->job, report, &share, &peak);
     report_rates(report, measurement->step.median);
     add_mfu_interval(report, &measurement->step, peak.gflops,
-                     given.source ? given.gflops : fastest_matmul(&measurement->ceilings)->least);
+                     given.source ? given.gflops
+                                  : measure_fastest_matmul(&measurement->ceilings)->least);
     if (json_number(report, "mfu") > 1)
         job_warn(run->job, "the step beats its peak, which is therefore too low: %s", peak.source);
-}
-
-static void add_machine(cJSON *report, const Machine *machine, const Ceilings *ceilings) {
-    cJSON *json = cJSON_AddObjectToObject(report, "machine");
-    json_add_string(json, "cpu", machine->cpu);
-    json_add_string(json, "isa", ceilings->isa->name);
-    json_add_number(json, "cores", machine->cores);
-    json_add_number(json, "l2_bytes", machine->cache_bytes ? (double)machine->cache_bytes : NAN);
-    json_add_number(json, "memory_bytes", (double)machine->memory_bytes);
-    json_add_string(json, "system", machine->system);
-    json_add_string(json, "stepc", STEPC_VERSION);
-    json_add_string(json, "openblas", ceilings->blas.version);
-    json_add_string(json, "openblas_kernel", ceilings->blas.kernel);
 }
 
 static cJSON *make_report(const Run *run) {
@@ -158,17 +136,17 @@ static cJSON *make_report(const Run *run) {
     report_engine(job, report, run->engine);
     add_profile(report, run);
     add_timing(report, measurement);
-    add_ceilings(report, &measurement->ceilings);
     add_utilisation(report, run);
-    report_experiment(job, report, run->engine);
-    add_machine(report, &job->machine, &measurement->ceilings);
+    report_experiment(job, report, &run->engine->compilation.model,
+                      (Venue){job->machine.cpu, run->engine->isa->name, true});
+    report_machine(job, report, &measurement->ceilings);
     report_warnings(job, report);
     return report;
 }
 
 cJSON *command_run(Job *job) {
     Run run = {.job = job};
-    if (!prepare_trace(&run))
+    if (!peak_given(job, &run.given) || !prepare_trace(&run))
         return NULL;
     run.engine = engine_create(job);
     bool done = run.engine && measure(job, run.engine, &run.measurement) &&

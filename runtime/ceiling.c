@@ -1,10 +1,12 @@
 #include "runtime/ceiling.h"
 
+#include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "runtime/random.h"
 
-enum { FMA_ROUNDS = 1 << 18, COLUMN_UNIT = 64 };
+enum { FMA_ROUNDS = 1 << 18, COLUMN_UNIT = 64, FEWEST_COPIES = 4 };
 
 struct Ceiling {
     Team *team;
@@ -83,4 +85,37 @@ double ceiling_openblas(Ceiling *ceiling, const Blas *blas, double seconds) {
 
 double ceiling_fma(Team *team, const Isa *isa, double seconds) {
     return gflops(team, fma_share, (void *)isa, seconds);
+}
+
+typedef struct {
+    char *memory;
+    size_t share; // a worker owns twice this many bytes
+} Copy;
+
+// Untouched pages are all one page of zeros. Touching them also puts them near their worker.
+static void fill_share(Worker *w, void *context) {
+    const Copy *copy = context;
+    memset(copy->memory + 2 * copy->share * (size_t)w->id, 1, 2 * copy->share);
+}
+
+static void copy_share(Worker *w, void *context) {
+    const Copy *copy = context;
+    char *from = copy->memory + 2 * copy->share * (size_t)w->id;
+    memcpy(from + copy->share, from, copy->share);
+}
+
+double ceiling_bandwidth(Team *team, size_t bytes, double seconds) {
+    Copy copy = {pages_create(bytes), bytes / 2 / (size_t)team_size(team)};
+    if (!copy.memory)
+        return NAN;
+    team_run(team, fill_share, &copy);
+    double moved = 2.0 * (double)copy.share * team_size(team), best = 0;
+    long end = clock_nanoseconds() + (long)(seconds * 1e9);
+    for (int copies = 0; copies < FEWEST_COPIES || clock_nanoseconds() < end; copies++) {
+        long start = clock_nanoseconds();
+        team_run(team, copy_share, &copy);
+        best = fmax(best, moved * 1e9 / (double)(clock_nanoseconds() - start));
+    }
+    pages_destroy(copy.memory, bytes);
+    return best;
 }

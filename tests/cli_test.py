@@ -65,7 +65,7 @@ class Usage(unittest.TestCase):
 
     def test_help_shows_a_commands_own_options_and_the_manual_has_them(self):
         manual = (ROOT / "docs" / "commands.md").read_text()
-        for command in ["run", "count", "exec", "emit"]:
+        for command in ["run", "count", "exec", "emit", "devices"]:
             self.assertIn(f"\n  {command} ", run("--help").stdout)
             page = run(command, "--help").stdout
             self.assertIn(f"Examples:\n  stepc {command} ", page)

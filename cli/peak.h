@@ -1,0 +1,22 @@
+// What a step is compared with, as --peak-gflops and --device give it.
+#ifndef STEPC_PEAK_H
+#define STEPC_PEAK_H
+
+#include "cli/job.h"
+#include "runtime/devices.h"
+
+// Of one device. What is not known is NaN or NULL.
+typedef struct {
+    double gflops;
+    const char *source;
+    double bandwidth; // bytes a second
+    const Device *device;
+} Peak;
+
+// The device that --device names, or whose file it is.
+const Device *peak_device(Job *job);
+
+// It has no source if the options give none.
+bool peak_given(Job *job, Peak *peak);
+
+#endif
