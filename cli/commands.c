@@ -49,7 +49,7 @@ const Command command_table[] = {
         .name = "devices",
         .bit = FOR_DEVICES,
         .summary = "List the known devices, and measure this machine's limits",
-        .examples = {"stepc devices", "stepc devices --device h100-sxm"},
+        .examples = {"stepc devices --threads 1", "stepc devices --device h100-sxm"},
         .perform = command_devices,
         .render = render_devices,
     },
