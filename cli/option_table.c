@@ -2,7 +2,7 @@
 
 enum {
     FOR_ALL = FOR_MODELS | FOR_DEVICES,
-    FOR_CODE = FOR_RUN | FOR_EXEC | FOR_EMIT,
+    FOR_CODE = FOR_RUNS | FOR_EXEC | FOR_EMIT,
 };
 
 #define INTO(kind, field) offsetof(Options, field), OPTION_##kind
@@ -46,18 +46,30 @@ static const Option code[] = {
 };
 
 static const Option timing[] = {
-    {"--min-run-time", "SECONDS", INTO(POSITIVE, min_run_time), FOR_RUN,
+    {"--min-run-time", "SECONDS", INTO(POSITIVE, min_run_time), FOR_RUNS,
      .help = "Time the step for at least this long", .preset = "0.3", .most = 86400},
+    {"--warmup", "N", INTO(WHOLE, warmup), FOR_RUNS,
+     .help = "Or time fixed trials, after N untimed steps (default: 10)", .most = 10000000},
+    {"--iterations", "N", INTO(COUNT, iterations), FOR_RUNS,
+     .help = "The steps in a trial (default: 50)", .most = 10000000},
+    {"--trials", "N", INTO(COUNT, trials), FOR_RUNS,
+     .help = "The trials, whose median is reported (default: 3)", .most = 10000},
+    {"--flush-cache", NULL, INTO(FLAG, flush_cache), FOR_RUNS,
+     .help = "Evict the caches before each timed step"},
+    {"--no-flush-cache", NULL, INTO(FLAG, no_flush_cache), FOR_RUNS,
+     .help = "Leave the caches warm"},
+    {"--input-pool", "N", INTO(COUNT, input_pool), FOR_RUNS,
+     .help = "Rotate N copies of the inputs (default: 1)", .most = 1000000},
 };
 
 static const Option peak[] = {
-    {"--device", "NAME|FILE.json", INTO(PATH, device), FOR_RUN | FOR_COUNT,
+    {"--device", "NAME|FILE.json", INTO(PATH, device), FOR_RUNS | FOR_COUNT,
      .help = "Compare with this device; 'stepc devices' lists them"},
     {"--device", "NAME|FILE.json", INTO(PATH, device), FOR_DEVICES,
      .help = "Show only this device, with its notes and sources"},
-    {"--peak-n", "N", INTO(COUNT, peak_n), FOR_RUN | FOR_DEVICES,
+    {"--peak-n", "N", INTO(COUNT, peak_n), FOR_RUNS | FOR_DEVICES,
      .help = "The side of the ceiling's square matmul", .preset = "1024", .most = 65536},
-    {"--peak-gflops", "X", INTO(POSITIVE, peak_gflops), FOR_RUN | FOR_COUNT,
+    {"--peak-gflops", "X", INTO(POSITIVE, peak_gflops), FOR_RUNS | FOR_COUNT,
      .help = "Compare with this peak", .most = 1000000000000},
 };
 
@@ -77,9 +89,9 @@ static const Option job[] = {
 };
 
 static const Option profile[] = {
-    {"--steps", "N", INTO(COUNT, steps), FOR_RUN,
+    {"--steps", "N", INTO(COUNT, steps), FOR_RUNS,
      .help = "Steps to run under the schedule", .preset = "6", .most = 1000000},
-    {"--schedule", "PART=N,...", INTO(SCHEDULE, schedule), FOR_RUN,
+    {"--schedule", "PART=N,...", INTO(SCHEDULE, schedule), FOR_RUNS,
      .help = "Which of them are recorded",
      .preset = "skip_first=0,wait=1,warmup=1,active=3,repeat=1"},
     {"--trace-dir", "DIR", INTO(PATH, trace_dir), FOR_RUN,
@@ -87,11 +99,11 @@ static const Option profile[] = {
 };
 
 static const Option table[] = {
-    {"--group-by", "op|shape|module|line", INTO(CHOICE, group_by), FOR_RUN,
+    {"--group-by", "op|shape|module|line", INTO(CHOICE, group_by), FOR_RUNS,
      .help = "What a row stands for", .preset = "op"},
-    {"--sort-by", "self|total|flops|calls", INTO(CHOICE, sort_by), FOR_RUN,
+    {"--sort-by", "self|total|flops|calls", INTO(CHOICE, sort_by), FOR_RUNS,
      .help = "The column to sort by", .preset = "self"},
-    {"--row-limit", "N", INTO(LIMIT, row_limit), FOR_RUN,
+    {"--row-limit", "N", INTO(LIMIT, row_limit), FOR_RUNS,
      .help = "The most rows to print, or -1 for all", .preset = "10"},
     {"--group-by", "op|shape|module|line", INTO(CHOICE, group_by), FOR_COUNT,
      .help = "What a row stands for", .preset = "module"},
@@ -102,9 +114,9 @@ static const Option table[] = {
 };
 
 static const Option tensors[] = {
-    {"--weights", "[SCOPE=]PATH", INTO(PATHS, weights), FOR_RUN | FOR_EXEC,
+    {"--weights", "[SCOPE=]PATH", INTO(PATHS, weights), FOR_RUNS | FOR_EXEC,
      .help = "Read parameters and buffers from safetensors; may be repeated"},
-    {"--inputs", "FILE", INTO(PATH, inputs), FOR_RUN | FOR_EXEC,
+    {"--inputs", "FILE", INTO(PATH, inputs), FOR_RUNS | FOR_EXEC,
      .help = "Read the inputs from a safetensors file"},
     {"--steps", "N", INTO(COUNT, steps), FOR_EXEC,
      .help = "Steps to run, all on the same inputs", .preset = "1", .most = 10000000},
@@ -120,6 +132,8 @@ static const Option output[] = {
     {"--ir", "PASS", INTO(PASS, ir), FOR_EMIT, .help = "The IR after a pass, in place of C"},
     {"--json", NULL, INTO(FLAG, json), FOR_ALL, .help = "Print the report as JSON"},
     {"--json-out", "FILE", INTO(PATH, json_out), FOR_ALL, .help = "Also write the JSON to FILE"},
+    {"--html", "FILE", INTO(PATH, html), FOR_RUNS | FOR_COUNT,
+     .help = "Also write the report as one web page"},
     {"--help", NULL, INTO(FLAG, help), FOR_ALL, .help = "Show this page"},
 };
 

@@ -159,7 +159,7 @@ static bool check_together(const Command *command, const Options *options, Diag 
 
 bool options_parse(Arena *arena, const Command *command, int count, char *const *arguments,
                    Options *options, Diag *diag) {
-    *options = (Options){0};
+    *options = (Options){.warmup = -1};
     Parser parser = {arena, command, arguments, arguments + count, options, diag};
     apply_presets(&parser);
     return parse_arguments(&parser) && (options->help || check_together(command, options, diag));

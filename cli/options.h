@@ -14,7 +14,10 @@ enum {
     FOR_EXEC = 4,
     FOR_EMIT = 8,
     FOR_DEVICES = 16,
-    FOR_MODELS = FOR_RUN | FOR_COUNT | FOR_EXEC | FOR_EMIT, // the commands that take a model
+    FOR_SWEEP = 32,
+    FOR_COMPARE = 64,
+    FOR_RUNS = FOR_RUN | FOR_SWEEP,                          // the commands that time a step
+    FOR_MODELS = FOR_RUNS | FOR_COUNT | FOR_EXEC | FOR_EMIT, // the commands that take a model
 };
 
 typedef LIST(Define) DefineList;
@@ -45,6 +48,9 @@ typedef struct {
     double step_time, tokens_per_second;
 
     double min_run_time, peak_gflops;
+    long warmup; // -1 if not given
+    long iterations, trials, input_pool;
+    bool flush_cache, no_flush_cache;
     long peak_n, steps;
     Schedule schedule;
     const char *trace_dir;
@@ -58,7 +64,7 @@ typedef struct {
     const char *output, *ir;
     bool step_only, as_model;
 
-    const char *json_out;
+    const char *json_out, *html;
     bool json, help;
 } Options;
 
@@ -70,6 +76,7 @@ typedef enum {
     OPTION_PATH,     // const char *: a path, or other text that is not empty
     OPTION_PATHS,    // PathList: one more each time that it is given
     OPTION_COUNT,    // long, from 1 to Option.most
+    OPTION_WHOLE,    // long, from 0 to Option.most
     OPTION_AMOUNT,   // Amount, from 0 to Option.most
     OPTION_LIMIT,    // long, from 0, or -1 for no limit
     OPTION_SEED,     // uint64_t
