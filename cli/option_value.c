@@ -57,22 +57,19 @@ static bool read_digits(const char *text, uint64_t *number) {
     return isdigit((unsigned char)text[0]) && *end == '\0' && errno == 0;
 }
 
-static bool read_count(const Given *given, long *field) {
+static bool read_whole(const Given *given, uint64_t least, long *field) {
     uint64_t number = 0;
     long most = given->option->most;
-    if (!read_digits(given->text, &number) || number < 1 || number > (uint64_t)most)
-        return refuse(given, arena_printf(given->arena, "a whole number from 1 to %ld", most));
+    if (!read_digits(given->text, &number) || number < least || number > (uint64_t)most)
+        return refuse(given,
+                      arena_printf(given->arena, "a whole number from %lu to %ld", least, most));
     *field = (long)number;
     return true;
 }
 
 static bool read_amount(const Given *given, Amount *field) {
-    uint64_t number = 0;
-    long most = given->option->most;
-    if (!read_digits(given->text, &number) || number > (uint64_t)most)
-        return refuse(given, arena_printf(given->arena, "a whole number from 0 to %ld", most));
-    *field = (Amount){true, (long)number};
-    return true;
+    field->given = true;
+    return read_whole(given, 0, &field->value);
 }
 
 static bool read_limit(const Given *given, long *field) {
@@ -123,7 +120,8 @@ bool option_set(Arena *arena, const Option *option, const char *value, Options *
     case OPTION_PASS: return read_choice(&given, field);
     case OPTION_PATH: return read_path(&given, field);
     case OPTION_PATHS: return add_path(&given, field);
-    case OPTION_COUNT: return read_count(&given, field);
+    case OPTION_COUNT: return read_whole(&given, 1, field);
+    case OPTION_WHOLE: return read_whole(&given, 0, field);
     case OPTION_AMOUNT: return read_amount(&given, field);
     case OPTION_LIMIT: return read_limit(&given, field);
     case OPTION_SEED: return read_seed(&given, field);
