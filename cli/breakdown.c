@@ -110,7 +110,7 @@ static void describe_row(Grouping *grouping, int index, const Range *range) {
         list_once(grouping, index, &row->shapes, range->shapes);
 }
 
-static void tally_add(Tally *sum, Tally part) {
+void tally_add(Tally *sum, Tally part) {
     sum->calls += part.calls;
     sum->flops += part.flops;
     sum->hardware_flops += part.hardware_flops;
@@ -118,7 +118,7 @@ static void tally_add(Tally *sum, Tally part) {
     sum->seconds += part.seconds;
 }
 
-static Tally kernel_tally(const Range *range, double seconds) {
+Tally tally_of_kernel(const Range *range, double seconds) {
     Count flops = range->cost.flops;
     return (Tally){1, range->recomputed ? 0 : flops, flops, range->cost.bytes, seconds};
 }
@@ -127,7 +127,7 @@ static Tally kernel_tally(const Range *range, double seconds) {
 static Charge add_kernel(Grouping *grouping, int kernel) {
     const Range *range = &grouping->plan->ranges.items[kernel];
     int own = own_row(grouping, kernel);
-    tally_add(&row_at(grouping, own)->self, kernel_tally(range, 0));
+    tally_add(&row_at(grouping, own)->self, tally_of_kernel(range, 0));
     describe_row(grouping, own, range);
     if (range->phase == PHASE_FORWARD && layer_row(grouping, kernel) == NO_ROW)
         remember_row(&grouping->row_of_layer, layer_key(grouping, range), own);
@@ -138,7 +138,7 @@ static Charge add_kernel(Grouping *grouping, int kernel) {
     return (Charge){own, update};
 }
 
-static double *medians(Arena *arena, const Profile *profile, const Charge *charges, int count) {
+double *breakdown_medians(Arena *arena, const Profile *profile, const Charge *charges, int count) {
     if (profile)
         return profile_medians(profile, charges, count);
     double *unknown = ARENA_NEW(arena, double, count);
@@ -149,7 +149,7 @@ static double *medians(Arena *arena, const Profile *profile, const Charge *charg
 
 static void add_self_times(Grouping *grouping, const Profile *profile) {
     int count = grouping->rows.count;
-    const double *seconds = medians(grouping->arena, profile, grouping->charges, count);
+    const double *seconds = breakdown_medians(grouping->arena, profile, grouping->charges, count);
     for (int i = 0; i < count; i++) {
         BreakdownRow *row = row_at(grouping, i);
         row->self.seconds = seconds[i];
@@ -166,7 +166,7 @@ static void charge_causes(Grouping *grouping, int kernel, double own_time, doubl
         tally_add(&row_at(grouping, charge.own)->total, update);
     int layer = layer_row(grouping, kernel);
     if (range->phase != PHASE_FORWARD && layer != NO_ROW && layer != charge.own) {
-        tally_add(&row_at(grouping, layer)->total, kernel_tally(range, own_time));
+        tally_add(&row_at(grouping, layer)->total, tally_of_kernel(range, own_time));
         tally_add(&row_at(grouping, layer)->total, update);
     }
 }
@@ -176,7 +176,7 @@ static void add_totals(Grouping *grouping, const Profile *profile) {
     Charge *apart = ARENA_NEW(grouping->arena, Charge, count);
     for (int i = 0; i < count; i++)
         apart[i] = (Charge){i, count + i};
-    const double *seconds = medians(grouping->arena, profile, apart, 2 * count);
+    const double *seconds = breakdown_medians(grouping->arena, profile, apart, 2 * count);
     for (int i = 0; i < count; i++)
         charge_causes(grouping, i, seconds[i], seconds[count + i]);
 

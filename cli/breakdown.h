@@ -16,6 +16,9 @@ typedef struct {
     double seconds; // in one step; NaN without a profile
 } Tally;
 
+Tally tally_of_kernel(const Range *range, double seconds);
+void tally_add(Tally *sum, Tally part);
+
 typedef LIST(const char *) Words;
 
 typedef struct {
@@ -37,6 +40,9 @@ void breakdown_sort(Breakdown *rows, const char *key);
 
 // "net.model:12", or "" for a kernel that no line caused.
 const char *breakdown_source(Arena *arena, const Range *range);
+
+// As profile_medians, or all NaN without a profile.
+double *breakdown_medians(Arena *arena, const Profile *profile, const Charge *charges, int count);
 
 // The median seconds of each Phase, and of all kernels together.
 const double *breakdown_phase_seconds(const Plan *plan, const Profile *profile);

@@ -84,6 +84,8 @@ cJSON *command_count(Job *job) {
     report_share(job, report, &share);
     add_fit(report, peak.device);
     report_breakdown(job, report, &compilation.plan, NULL);
+    KernelList kernels = kernel_list_create(job->arena, &compilation.plan, NULL);
+    report_kernels(job, report, &kernels);
     report_peak(job, report, &share, &peak);
     add_given_time(job, report, &compilation.model, peak.device);
     report_warnings(job, report);

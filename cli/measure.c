@@ -156,6 +156,7 @@ bool measure(Job *job, const Engine *engine, Measurement *measurement) {
     if (!engine_check(job, engine) || !time_against_ceilings(job, engine, measurement) ||
         !engine_check(job, engine))
         return false;
+    measurement->bandwidth = ceiling_bandwidth(runner_team(engine->runner), 1 << 26, 0.04);
     warn_of_doubts(job, engine, measurement);
     return true;
 }

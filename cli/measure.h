@@ -21,6 +21,7 @@ typedef struct {
     Timer timer;
     Spread step; // seconds
     Ceilings ceilings;
+    double bandwidth; // of the memory, in bytes a second
 } Measurement;
 
 bool measure(Job *job, const Engine *engine, Measurement *measurement);

@@ -5,6 +5,7 @@
 #include "cli/breakdown.h"
 #include "cli/engine.h"
 #include "cli/json.h"
+#include "cli/kernel_list.h"
 #include "cli/measure.h"
 #include "cli/peak.h"
 #include "cli/share.h"
@@ -25,6 +26,11 @@ void report_counts(const Job *job, cJSON *report, const Compilation *compilation
 
 // All the rows, grouped and sorted as the options ask. Without a profile they have no times.
 void report_breakdown(const Job *job, cJSON *report, const Plan *plan, const Profile *profile);
+
+void report_kernels(const Job *job, cJSON *report, const KernelList *kernels);
+
+// The kernels that take the most time beyond what their FLOPs need at the peak.
+void report_losers(const Job *job, cJSON *report, const KernelList *kernels, const Peak *peak);
 
 // How the step is spread over devices, and the memory of one.
 void report_share(const Job *job, cJSON *report, const Share *share);

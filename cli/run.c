@@ -115,6 +115,8 @@ static void add_utilisation(cJSON *report, const Run *run) {
     const Measurement *measurement = &run->measurement;
     Peak given = run->given;
     Peak peak = given.source ? given : measured_peak(run->job, &measurement->ceilings);
+    if (isnan(peak.bandwidth))
+        peak.bandwidth = measurement->bandwidth;
     Share share = share_whole(&run->engine->compilation);
     report_share(run->job, report, &share);
     report_peak(run->job, report, &share, &peak);
@@ -122,6 +124,10 @@ static void add_utilisation(cJSON *report, const Run *run) {
     add_mfu_interval(report, &measurement->step, peak.gflops,
                      given.source ? given.gflops
                                   : measure_fastest_matmul(&measurement->ceilings)->least);
+    KernelList kernels = kernel_list_create(run->job->arena, &share.plan, &measurement->profile);
+    report_kernels(run->job, report, &kernels);
+    report_losers(run->job, report, &kernels, &peak);
+    json_add_number(report, "bandwidth_bytes_per_s", measurement->bandwidth);
     if (json_number(report, "mfu") > 1)
         job_warn(run->job, "the step beats its peak, which is therefore too low: %s", peak.source);
 }
