@@ -218,6 +218,10 @@ static void enter_library(Evaluator *ev, const Call *call, Context *context) {
     const Block *block = call->block;
     context->origin = eval_set_origin(ev, block->name, call->variables, block->variables.count);
     context->origin->scope = context->scope;
+    // With `name = ""` a layer stands in for the block around it, so that block's call is its line.
+    Value name = call->options[OPTION_NAME];
+    if (name.kind == VALUE_STRING && !name.string[0] && ev->frame->block)
+        context->origin->place = ev->frame->caller->place;
     if (!call->callee->builtin && call->options[OPTION_NAME].kind != VALUE_STRING)
         context->scope = numbered_scope(ev, context, block->name);
     context->layer_scope = context->scope;
