@@ -1,6 +1,7 @@
 #include "cli/cli.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/help.h"
 #include "cli/json.h"
@@ -35,7 +36,7 @@ static int perform(Arena *arena, const Command *command, const Options *options,
     job_finish(&job);
     bool done = report && publish(command, &job, report);
     cJSON_Delete(report);
-    return done ? STATUS_DONE : STATUS_FAILED;
+    return done || job.status == STATUS_INTERRUPTED ? job.status : STATUS_FAILED;
 }
 
 static bool asks_for_help(const char *word) {
@@ -85,6 +86,8 @@ int cli_main(int count, char *const *arguments) {
     Diag diag = {.message.arena = arena};
     int status = dispatch(arena, count, arguments, &diag);
     fputs(text_string(&diag.message), stderr);
+    if (status == STATUS_INTERRUPTED)
+        _exit(status); // the abandoned work may still be using the arena
     arena_destroy(arena);
     return status;
 }

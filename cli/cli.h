@@ -2,7 +2,13 @@
 #ifndef STEPC_CLI_H
 #define STEPC_CLI_H
 
-enum { STATUS_DONE = 0, STATUS_FAILED = 1, STATUS_USAGE = 2 };
+enum {
+    STATUS_DONE = 0,
+    STATUS_FAILED = 1,
+    STATUS_USAGE = 2,
+    STATUS_REGRESSION = 3,
+    STATUS_INTERRUPTED = 130,
+};
 
 // `arguments` does not include the program's name. Returns the exit status.
 int cli_main(int count, char *const *arguments);

@@ -2,7 +2,9 @@
 
 #include <string.h>
 
+#include "cli/compare.h"
 #include "cli/render.h"
+#include "cli/sweep.h"
 
 const Command command_table[] = {
     {
@@ -44,6 +46,24 @@ const Command command_table[] = {
                      "stepc emit mlp --step-only", "stepc emit mlp --depth 1 --ir autograd"},
         .perform = command_emit,
         .render = render_emit,
+    },
+    {
+        .name = "sweep",
+        .bit = FOR_SWEEP,
+        .summary = "Run a model over a grid of settings",
+        .examples = {"stepc sweep mlp -D batch=16,64,256 -D width=256,1024",
+                     "stepc sweep mlp --threads 1,2 --adamw fused,forloop --csv grid.csv"},
+        .perform = command_sweep,
+        .render = sweep_render,
+    },
+    {
+        .name = "compare",
+        .bit = FOR_COMPARE,
+        .summary = "Say whether a second report is faster, slower or the same",
+        .examples = {"stepc compare before.json after.json",
+                     "stepc compare before.json after.json --metric memory --threshold 1%"},
+        .perform = command_compare,
+        .render = compare_render,
     },
     {
         .name = "devices",

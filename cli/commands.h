@@ -27,6 +27,8 @@ cJSON *command_run(Job *job);
 cJSON *command_count(Job *job);
 cJSON *command_exec(Job *job);
 cJSON *command_emit(Job *job);
+cJSON *command_sweep(Job *job);
+cJSON *command_compare(Job *job);
 cJSON *command_devices(Job *job);
 
 #endif

@@ -67,12 +67,24 @@ static void put_group(Text *out, const OptionGroup *group, const Command *comman
     }
 }
 
+static void put_lists(Text *out) {
+    text_put(out, "These take a list, as in --batch 16,64:\n ");
+    for (int group = 0; group < option_group_count; group++)
+        for (int i = 0; i < option_groups[group].count; i++)
+            if (option_groups[group].options[i].sweeps)
+                text_printf(out, " %s", option_groups[group].options[i].name);
+    text_put(out, "\n");
+}
+
 void help_command(Text *out, const Command *command) {
     bool takes_model = command->bit & FOR_MODELS;
+    const char *reports = command->bit == FOR_COMPARE ? " OLD.json NEW.json" : "";
     text_printf(out, "Usage: stepc %s%s [OPTIONS]\n\n%s.\n", command->name,
-                takes_model ? " MODEL" : "", command->summary);
+                takes_model ? " MODEL" : reports, command->summary);
     if (takes_model)
         put_models(out);
+    if (command->bit == FOR_SWEEP)
+        put_lists(out);
     for (int i = 0; i < option_group_count; i++)
         put_group(out, &option_groups[i], command);
     text_put(out, "\nExamples:\n");

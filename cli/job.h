@@ -15,6 +15,7 @@ typedef struct {
     Progress *progress;
     bool wants_own_weights; // those in the model's folder, unless --weights is given
     LIST(const char *) warnings;
+    int status; // to exit with once the report is out, if that is not STATUS_DONE
 } Job;
 
 Job job_start(Arena *arena, const Options *options, Diag *diag);

@@ -1,7 +1,7 @@
 #include "cli/options.h"
 
 enum {
-    FOR_ALL = FOR_MODELS | FOR_DEVICES,
+    FOR_ALL = FOR_MODELS | FOR_DEVICES | FOR_COMPARE,
     FOR_CODE = FOR_RUNS | FOR_EXEC | FOR_EMIT,
 };
 
@@ -10,14 +10,19 @@ enum {
 // clang-format off
 static const Option model[] = {
     {"-D", "NAME=VALUE", INTO(DEFINE, defines), FOR_MODELS,
-     .help = "Change one of the model's `const` settings"},
-    {"--batch", "N", INTO(SETTING, defines), FOR_MODELS, .help = "Short for -D batch=N"},
-    {"--seq", "N", INTO(SETTING, defines), FOR_MODELS, .help = "Short for -D seq=N"},
-    {"--width", "N", INTO(SETTING, defines), FOR_MODELS, .help = "Short for -D width=N"},
-    {"--depth", "N", INTO(SETTING, defines), FOR_MODELS, .help = "Short for -D depth=N"},
-    {"--vocab", "N", INTO(SETTING, defines), FOR_MODELS, .help = "Short for -D vocab=N"},
+     .help = "Change one of the model's `const` settings", .sweeps = true},
+    {"--batch", "N", INTO(SETTING, defines), FOR_MODELS,
+     .help = "Short for -D batch=N", .sweeps = true},
+    {"--seq", "N", INTO(SETTING, defines), FOR_MODELS,
+     .help = "Short for -D seq=N", .sweeps = true},
+    {"--width", "N", INTO(SETTING, defines), FOR_MODELS,
+     .help = "Short for -D width=N", .sweeps = true},
+    {"--depth", "N", INTO(SETTING, defines), FOR_MODELS,
+     .help = "Short for -D depth=N", .sweeps = true},
+    {"--vocab", "N", INTO(SETTING, defines), FOR_MODELS,
+     .help = "Short for -D vocab=N", .sweeps = true},
     {"--mode", "train|infer", INTO(CHOICE, mode), FOR_MODELS,
-     .help = "A model with a loss trains unless this says otherwise"},
+     .help = "A model with a loss trains unless this says otherwise", .sweeps = true},
     {"--dtype", "fp32|tf32|bf16|fp16|fp8", INTO(CHOICE, dtype), FOR_MODELS,
      .help = "Chooses the peak and a float's size; the CPU runs only fp32", .preset = "fp32"},
     {"--seed", "N", INTO(SEED, seed), FOR_MODELS,
@@ -32,17 +37,17 @@ static const Option model[] = {
 
 static const Option code[] = {
     {"--threads", "N", INTO(COUNT, threads), FOR_CODE | FOR_DEVICES,
-     .help = "Threads (default: the cores this process may use)", .most = 1024},
+     .help = "Threads (default: the cores this process may use)", .most = 1024, .sweeps = true},
     {"--adamw", "fused|forloop", INTO(CHOICE, adamw), FOR_MODELS,
-     .help = "Update in one pass, or in one for each operation", .preset = "fused"},
+     .help = "Update in one pass, or in one for each operation", .preset = "fused", .sweeps = true},
     {"--no-fuse", NULL, INTO(FLAG, no_fuse), FOR_MODELS,
      .help = "Give every operation a kernel of its own"},
     {"--recompute", NULL, INTO(FLAG, recompute), FOR_MODELS,
      .help = "Run each layer again for its gradients, to save memory"},
     {"--gemm", "native|openblas", INTO(CHOICE, gemm), FOR_CODE,
-     .help = "Who multiplies the matrices", .preset = "native"},
+     .help = "Who multiplies the matrices", .preset = "native", .sweeps = true},
     {"--isa", "auto|avx512|avx2|generic", INTO(CHOICE, isa), FOR_CODE,
-     .help = "The instruction set", .preset = "auto"},
+     .help = "The instruction set", .preset = "auto", .sweeps = true},
 };
 
 static const Option timing[] = {
@@ -124,6 +129,13 @@ static const Option tensors[] = {
      .help = "Save the weights, losses, outputs and gradients"},
 };
 
+static const Option comparison[] = {
+    {"--metric", "time|mfu|flops|memory", INTO(CHOICE, metric), FOR_COMPARE,
+     .help = "What to compare (default: time, or flops for counts)"},
+    {"--threshold", "PERCENT", INTO(PERCENT, threshold), FOR_COMPARE,
+     .help = "The change that matters; 5 and 5% are the same", .preset = "5%"},
+};
+
 static const Option output[] = {
     {"-o", "FILE", INTO(PATH, output), FOR_EMIT, .help = "Write to FILE, not to standard output"},
     {"--step-only", NULL, INTO(FLAG, step_only), FOR_EMIT, .help = "Only what libtcc compiles"},
@@ -134,6 +146,7 @@ static const Option output[] = {
     {"--json-out", "FILE", INTO(PATH, json_out), FOR_ALL, .help = "Also write the JSON to FILE"},
     {"--html", "FILE", INTO(PATH, html), FOR_RUNS | FOR_COUNT,
      .help = "Also write the report as one web page"},
+    {"--csv", "FILE", INTO(PATH, csv), FOR_SWEEP, .help = "Also write the points as a spreadsheet"},
     {"--help", NULL, INTO(FLAG, help), FOR_ALL, .help = "Show this page"},
 };
 
@@ -146,6 +159,7 @@ const OptionGroup option_groups[] = {
     {"Profile", profile, COUNT_OF(profile)},
     {"Table", table, COUNT_OF(table)},
     {"Tensors", tensors, COUNT_OF(tensors)},
+    {"Comparison", comparison, COUNT_OF(comparison)},
     {"Output", output, COUNT_OF(output)},
 };
 // clang-format on

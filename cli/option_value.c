@@ -4,6 +4,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <limits.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -95,6 +96,14 @@ static bool read_positive(const Given *given, double *field) {
     return refuse(given, arena_printf(given->arena, "a positive number up to %ld", most));
 }
 
+static bool read_percent(const Given *given, double *field) {
+    char *end = NULL;
+    *field = strtod(given->text, &end) / 100;
+    bool is_number = end != given->text && (*end == '\0' || strcmp(end, "%") == 0);
+    return (is_number && *field >= 0 && isfinite(*field)) ||
+           refuse(given, "a percentage such as 5%");
+}
+
 static bool add_define(const Given *given, DefineList *defines) {
     const char *equals = strchr(given->text, '=');
     if (!equals || equals == given->text)
@@ -126,6 +135,7 @@ bool option_set(Arena *arena, const Option *option, const char *value, Options *
     case OPTION_LIMIT: return read_limit(&given, field);
     case OPTION_SEED: return read_seed(&given, field);
     case OPTION_POSITIVE: return read_positive(&given, field);
+    case OPTION_PERCENT: return read_percent(&given, field);
     case OPTION_DEFINE: return add_define(&given, field);
     case OPTION_SETTING: return add_setting(&given, field);
     case OPTION_SCHEDULE: return schedule_parse(arena, value, field, diag);

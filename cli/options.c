@@ -83,6 +83,8 @@ static bool parse_option(Parser *parser, const char *argument) {
             return diag_error(parser->diag, "%s needs a value: %s %s", name, name, option->value);
         value = *parser->next++;
     }
+    if (parser->command->bit == FOR_SWEEP && option->sweeps)
+        return option_set_list(parser->arena, option, value, parser->options, parser->diag);
     return option_set(parser->arena, option, value, parser->options, parser->diag);
 }
 
@@ -97,12 +99,19 @@ static bool set_model(const Parser *parser, const char *argument) {
     return true;
 }
 
+static void add_operand(const Parser *parser, const char *argument) {
+    if (parser->command->bit == FOR_COMPARE)
+        LIST_PUSH(parser->arena, &parser->options->reports, argument);
+    else
+        set_model(parser, argument);
+}
+
 static bool parse_arguments(Parser *parser) {
     bool options_ended = false;
     while (parser->next < parser->end && !parser->options->help && !parser->diag->failed) {
         const char *argument = *parser->next++;
         if (options_ended || argument[0] != '-' || argument[1] == '\0')
-            set_model(parser, argument);
+            add_operand(parser, argument);
         else if (strcmp(argument, "--") == 0)
             options_ended = true;
         else
@@ -141,6 +150,9 @@ static bool check_job(const Options *options, Diag *diag) {
 
 // The rules that involve more than one argument.
 static bool check_together(const Command *command, const Options *options, Diag *diag) {
+    if (command->bit == FOR_COMPARE && options->reports.count != 2)
+        return diag_error(diag, "compare takes two reports, OLD.json and NEW.json, but got %d",
+                          options->reports.count);
     if (!(command->bit & FOR_MODELS))
         return true;
     if (!options->model)
@@ -150,6 +162,8 @@ static bool check_together(const Command *command, const Options *options, Diag 
     if (options->steps < least_steps)
         return diag_error(diag, "--steps %ld is too few: one cycle of the schedule takes %ld",
                           options->steps, least_steps);
+    if (options->flush_cache && options->no_flush_cache)
+        return diag_error(diag, "--flush-cache and --no-flush-cache are opposites: choose one");
     if (options->lora_targets && !options->lora_rank)
         return diag_error(diag, "--lora-targets needs --lora-rank");
     if ((options->ir != NULL) + options->step_only + options->as_model > 1)

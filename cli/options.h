@@ -6,6 +6,7 @@
 #include "runtime/schedule.h"
 
 typedef struct Command Command;
+typedef struct Option Option;
 
 typedef unsigned CommandSet;
 enum {
@@ -28,6 +29,13 @@ typedef struct {
     bool given;
     long value;
 } Amount;
+
+// An option or a setting to which a sweep gives several values.
+typedef struct {
+    const Option *option;
+    const char *name; // without dashes: "threads", "batch"
+    LIST(const char *) values;
+} Axis;
 
 // An option that was not given and has no default is 0 or NULL.
 typedef struct {
@@ -64,7 +72,13 @@ typedef struct {
     const char *output, *ir;
     bool step_only, as_model;
 
-    const char *json_out, *html;
+    LIST(Axis) axes;
+
+    PathList reports; // the old one and the new one
+    const char *metric;
+    double threshold;
+
+    const char *json_out, *html, *csv;
     bool json, help;
 } Options;
 
@@ -81,12 +95,13 @@ typedef enum {
     OPTION_LIMIT,    // long, from 0, or -1 for no limit
     OPTION_SEED,     // uint64_t
     OPTION_POSITIVE, // double, up to Option.most
+    OPTION_PERCENT,  // double: a fraction, written as 5 or 5%
     OPTION_DEFINE,   // DefineList: NAME=VALUE
     OPTION_SETTING,  // DefineList: a value for the setting that the option is named after
     OPTION_SCHEDULE, // Schedule
 } OptionKind;
 
-typedef struct {
+struct Option {
     const char *name;  // with its dashes
     const char *value; // what --help calls the value; NULL for a flag
     size_t field;      // an offset into Options
@@ -95,7 +110,8 @@ typedef struct {
     const char *help;
     const char *preset; // the default, as a user would type it
     long most;
-} Option;
+    bool sweeps; // in a sweep it takes a list of values
+};
 
 typedef struct {
     const char *title;
@@ -112,6 +128,13 @@ const char *option_choices(Arena *arena, const Option *option);
 // Checks `value` and stores it. `value` is NULL for a flag, and must outlive `options`.
 bool option_set(Arena *arena, const Option *option, const char *value, Options *options,
                 Diag *diag);
+
+// Like option_set, for a value that may be a list. A list of two or more becomes an axis.
+bool option_set_list(Arena *arena, const Option *option, const char *value, Options *options,
+                     Diag *diag);
+
+// Gives the axis's option or setting the value at `index`.
+bool option_set_axis(Arena *arena, const Axis *axis, int index, Options *options, Diag *diag);
 
 // Reads the arguments after the command's name. Every failure is a usage error.
 bool options_parse(Arena *arena, const Command *command, int count, char *const *arguments,

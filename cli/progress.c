@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -10,6 +11,8 @@
 
 // In seconds. The thread sleeps in between, so it takes next to nothing from a timed step.
 enum { QUIET_START = 2, TICK = 1, LOG_INTERVAL = 10 };
+
+enum { BAR_WIDTH = 10, LINE_WIDTH = 79 };
 
 struct Progress {
     pthread_t thread;
@@ -23,16 +26,26 @@ struct Progress {
     bool showing;         // a line without an end is on the terminal
     const char *activity; // NULL while there is nothing to say
     long index, count;
+    char bar[LINE_WIDTH + 1]; // empty if there is none
 };
+
+// A line that wraps could not be erased, so a terminal gets only what fits the usual width.
+static void put_line(Progress *progress, const char *line) {
+    if (progress->terminal)
+        fprintf(stderr, ERASE_LINE "stepc: %.*s", LINE_WIDTH - (int)strlen("stepc: "), line);
+    else
+        fprintf(stderr, "stepc: %s\n", line);
+    progress->showing = progress->terminal;
+}
 
 static void show(Progress *progress, long seconds) {
     char part[64] = "";
     if (progress->count > 0)
         snprintf(part, sizeof part, " %ld of %ld", progress->index + 1, progress->count);
-    bool terminal = progress->terminal;
-    fprintf(stderr, "%sstepc: %s%s (%ld s so far)%s", terminal ? ERASE_LINE : "",
-            progress->activity, part, seconds, terminal ? "" : "\n");
-    progress->showing = terminal;
+    char line[4 * LINE_WIDTH];
+    snprintf(line, sizeof line, "%s%s%s%s (%ld s so far)", progress->bar,
+             *progress->bar ? ": " : "", progress->activity, part, seconds);
+    put_line(progress, line);
 }
 
 // Until `seconds` after the start. False if the work finished first.
@@ -91,6 +104,16 @@ void progress_update(Progress *progress, const char *activity, long index, long 
     progress->activity = activity;
     progress->index = index;
     progress->count = count;
+    pthread_mutex_unlock(&progress->lock);
+}
+
+void progress_bar(Progress *progress, long done, long count, const char *label) {
+    char cells[BAR_WIDTH + 1] = "";
+    for (int i = 0; i < BAR_WIDTH; i++)
+        cells[i] = i < BAR_WIDTH * done / count ? '#' : '-';
+    pthread_mutex_lock(&progress->lock);
+    snprintf(progress->bar, sizeof progress->bar, "[%s] %ld/%ld %s", cells, done + 1, count, label);
+    put_line(progress, progress->bar);
     pthread_mutex_unlock(&progress->lock);
 }
 

@@ -16,6 +16,10 @@ void progress_destroy(Progress *progress);
 // 0. `activity` is not copied.
 void progress_update(Progress *progress, const char *activity, long index, long count);
 
+// Shows at once that `done` of `count` larger pieces of work are over, and that the one called
+// `label` begins. The bar then heads the line on a terminal.
+void progress_bar(Progress *progress, long done, long count, const char *label);
+
 // Call it before anything else is printed. The line stays away until the next update.
 void progress_clear(Progress *progress);
 

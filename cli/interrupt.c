@@ -1,0 +1,61 @@
+#include "cli/interrupt.h"
+
+#include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stdatomic.h>
+
+// What a main thread usually has, and the limits on a model's nesting assume.
+enum { STACK_BYTES = 8 << 20 };
+
+// A signal handler has no context, and an abandoned thread outlives its caller's stack.
+static struct {
+    void (*work)(void *);
+    void *context;
+    sem_t news; // of the work's end or of Ctrl-C
+    atomic_bool finished, interrupted;
+} call;
+
+static void on_interrupt(int signal) {
+    (void)signal;
+    call.interrupted = true;
+    sem_post(&call.news);
+}
+
+void interrupt_catch(void) {
+    sem_init(&call.news, 0, 0);
+    sigaction(SIGINT, &(struct sigaction){.sa_handler = on_interrupt, .sa_flags = SA_RESTART},
+              NULL);
+}
+
+static void *do_work(void *unused) {
+    call.work(call.context);
+    call.finished = true;
+    sem_post(&call.news);
+    return unused;
+}
+
+static bool start_thread(pthread_t *thread) {
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    bool started = pthread_create(thread, &attributes, do_work, NULL) == 0;
+    pthread_attr_destroy(&attributes);
+    return started;
+}
+
+bool interrupt_call(void (*work)(void *), void *context) {
+    if (call.interrupted)
+        return false;
+    call.work = work;
+    call.context = context;
+    call.finished = false;
+    pthread_t thread;
+    if (!start_thread(&thread)) {
+        work(context); // Ctrl-C then has to wait for it
+        return true;
+    }
+    while (!call.finished && !call.interrupted)
+        sem_wait(&call.news);
+    return call.finished && pthread_join(thread, NULL) == 0;
+}
