@@ -86,7 +86,16 @@ static void write_route(Writer *w, const Node *node) {
               node->shape.dim[0] - 2 * n - 1, c_origin(w, node), c_origin(w, node->inputs[0]));
 }
 
+static void write_prefetches(Writer *w) {
+    for (int i = w->tiling->prefetched.count - 1; i >= 0; i--) {
+        Operand tile = c_operand(w, w->tiling->prefetched.items[i]);
+        code_line(&w->code, "tile_prefetch(w, %s, %s, %s, %" PRId64 ");", w->rows, w->cols,
+                  tile.pointer, tile.row);
+    }
+}
+
 void c_write_anchor(Writer *w, const Node *node) {
+    write_prefetches(w);
     switch (node->op) {
     case OP_MATMUL: c_write_matmul(w, node); break;
     case OP_EXPERT_MATMUL: c_write_expert_matmul(w, node); break;

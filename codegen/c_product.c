@@ -3,19 +3,6 @@
 
 #include "codegen/c_writer.h"
 
-// The state that a fused update will read is fetched while the product runs.
-static void write_prefetches(Writer *w) {
-    for (int s = 1; s < w->kernel->steps.count; s++) {
-        const Node *step = w->kernel->steps.items[s];
-        for (int i = 0; step->phase == PHASE_OPTIMIZER && i < step->input_count; i++) {
-            Operand state = c_operand(w, step->inputs[i]);
-            if (i != 1 && state.col == 1)
-                code_line(&w->code, "tile_prefetch(w, %s, %s, %s, %" PRId64 ");", w->rows, w->cols,
-                          state.pointer, state.row);
-        }
-    }
-}
-
 typedef struct {
     Operand result, left, right;
     const char *rows, *depth;
@@ -25,7 +12,6 @@ static void write_product(Writer *w, const Product *p) {
     const char *call = FORMAT(w, "(w, %s, %s, %s, %s, %" PRId64 ", %s", p->rows, w->cols, p->depth,
                               p->result.pointer, p->result.row, c_arguments(w, p->left));
     if (w->tiling->packs_once) {
-        write_prefetches(w);
         code_line(&w->code, "tile_matmul_packed%s);", call);
     } else {
         code_line(&w->code, "%s_matmul%s, %s);", w->cpu->target.openblas ? "blas" : "tile", call,

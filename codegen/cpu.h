@@ -27,12 +27,13 @@ typedef struct {
     const Kernel *kernel;
     Axis axes[MAX_RANK + 2]; // the outer ones, then the rows, then the columns
     int axis_count;
-    int64_t strip;     // rows
-    int64_t tile_row;  // the stride of a tile in scratch memory
-    bool solo;         // too small to share: thread 0 runs it
-    bool packs_once;   // its product packs the right operand for a block, and runs in the strips
-    bool barrier;      // before it
-    StepPlace *places; // by step
+    int64_t strip;       // rows
+    int64_t tile_row;    // the stride of a tile in scratch memory
+    bool solo;           // too small to share: thread 0 runs it
+    bool packs_once;     // its product packs the right operand for a block, and runs in the strips
+    NodeList prefetched; // their tiles are fetched while the anchor runs
+    bool barrier;        // before it
+    StepPlace *places;   // by step
     int64_t scratch_bytes;
 } Tiling;
 

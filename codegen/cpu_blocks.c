@@ -14,13 +14,31 @@ static const double row_operand_cost = 8, column_operand_cost = 14;
 // And starting on a new row of a tensor that is not in the cache. So updates take long rows.
 static const double stream_cost = 700;
 
-// The parameter and moments that the kernel's steps stream through.
-static int updated_tensors(const Kernel *kernel) {
-    int count = 0;
-    for (int s = 0; s < kernel->steps.count; s++)
-        if (kernel->steps.items[s]->phase == PHASE_OPTIMIZER)
-            count += kernel->steps.items[s]->input_count - 1;
-    return count;
+// And waiting for one element of such a tensor, if it was not fetched ahead.
+static const double stall_cost = 12;
+
+static void note_streamed(const CpuPlan *cpu, const Tiling *tiling, const Node *node,
+                          NodeList *streamed) {
+    View view = view_in(cpu->low, tiling->kernel, node);
+    if (view.buffer->storage == STORAGE_NONE || node == tiling->kernel->anchor ||
+        axis_stride(col_axis(tiling), &view) != 1 || !axis_stride(row_axis(tiling), &view))
+        return;
+    for (int i = 0; i < streamed->count; i++)
+        if (buffer_of(cpu->low, streamed->items[i]) == view.buffer)
+            return;
+    LIST_PUSH(cpu->arena, streamed, (Node *)node);
+}
+
+// The tensors in memory that the steps after the anchor read or write, element by element.
+static NodeList streamed_tensors(const CpuPlan *cpu, const Tiling *tiling) {
+    NodeList streamed = {0};
+    for (int s = 1; s < tiling->kernel->steps.count; s++) {
+        const Node *step = tiling->kernel->steps.items[s];
+        for (int i = 0; i < step->input_count; i++)
+            note_streamed(cpu, tiling, step->inputs[i], &streamed);
+        note_streamed(cpu, tiling, step, &streamed);
+    }
+    return streamed;
 }
 
 typedef struct {
@@ -38,7 +56,9 @@ static double block_cost(const Limits *limits, int64_t blocks, int64_t rows, int
            (m * n + m * limits->row_cost + n * column_operand_cost);
 }
 
-static void search_blocks(const Limits *limits, int unit, Axis *rows, Axis *cols) {
+// Returns the cost of the blocks that it sets.
+static double search_blocks(const Limits *limits, int unit, Tiling *tiling) {
+    Axis *cols = &tiling->axes[tiling->axis_count - 1], *rows = cols - 1;
     double best = 0;
     for (int64_t n = unit; n == unit || (n <= limits->widest && n - unit < cols->size); n += unit) {
         int64_t width = n < cols->size ? n : cols->size, across = divide_up(cols->size, width);
@@ -53,32 +73,54 @@ static void search_blocks(const Limits *limits, int unit, Axis *rows, Axis *cols
             }
         }
     }
+    return best;
 }
 
-// A block's result should stay in L2 until its steps have used it. An update needs three more
-// tensors there as well, which would leave only small blocks. So it keeps the right operand packed
-// in L2 instead, and takes a tall block through product and update a strip at a time.
+static bool updates(const Kernel *kernel) {
+    for (int s = 0; s < kernel->steps.count; s++)
+        if (kernel->steps.items[s]->phase == PHASE_OPTIMIZER)
+            return true;
+    return false;
+}
+
+// An update's state would leave room in L2 for only small blocks. So the right operand stays there,
+// packed, and a tall block goes through product and update a strip at a time.
+static void block_update(const CpuPlan *cpu, Tiling *tiling, Limits limits, int64_t depth) {
+    int64_t widest = (limits.room < MAX_PACKED_FLOATS ? limits.room : MAX_PACKED_FLOATS) / depth;
+    limits.widest = widest < limits.widest ? widest : limits.widest;
+    limits.room = shape_size(&tiling->kernel->domain);
+    limits.row_cost += tiling->prefetched.count * stream_cost / (double)depth;
+    search_blocks(&limits, cpu->target.tile_columns, tiling);
+    tiling->packs_once = true;
+    tiling->strip =
+        round_up(UPDATE_STRIP_FLOATS / col_axis(tiling)->block, 8L * cpu->target.tile_rows);
+}
+
+// A block's result should stay in L2 until its steps have used it. What else they touch can be
+// fetched there during the product, which hides its wait but takes smaller blocks.
 void cpu_block_product(const CpuPlan *cpu, Tiling *tiling) {
     const Kernel *kernel = tiling->kernel;
-    Axis *cols = &tiling->axes[tiling->axis_count - 1], *rows = cols - 1;
-    int64_t size = shape_size(&kernel->domain), room = cpu->target.cache_bytes / 4 * 2 / 5;
-    int64_t depth = (int64_t)(kernel->anchor->cost.flops / 2 / (Count)size) + 1;
-    int updated = updated_tensors(kernel);
+    int64_t size = shape_size(&kernel->domain);
+    int64_t depth = (int64_t)((kernel->anchor->cost.flops / 2 - 1) / (Count)size) + 1;
     Limits limits = {.threads = tiling->solo ? 1 : cpu->target.threads,
-                     .outer = size / rows->size / cols->size,
+                     .outer = size / row_axis(tiling)->size / col_axis(tiling)->size,
                      .widest = MAX_BLOCK_COLUMNS,
-                     .room = room,
-                     .row_cost = row_operand_cost + updated * stream_cost / (double)depth};
-    tiling->packs_once = updated && kernel->anchor->op == OP_MATMUL && !cpu->target.openblas &&
-                         depth - 1 <= MAX_PACKED_DEPTH;
-    if (tiling->packs_once) {
-        int64_t widest = (room < MAX_PACKED_FLOATS ? room : MAX_PACKED_FLOATS) / (depth - 1);
-        limits.widest = widest < limits.widest ? widest : limits.widest;
-        limits.room = size;
+                     .room = cpu->target.cache_bytes / 4 * 2 / 5,
+                     .row_cost = row_operand_cost};
+    Tiling ahead = *tiling;
+    ahead.prefetched = streamed_tensors(cpu, tiling);
+    double cost = search_blocks(&limits, cpu->target.tile_columns, tiling);
+    if (cpu->target.openblas || !ahead.prefetched.count)
+        return;
+    if (updates(kernel) && kernel->anchor->op == OP_MATMUL && depth <= MAX_PACKED_DEPTH) {
+        *tiling = ahead;
+        block_update(cpu, tiling, limits, depth);
+        return;
     }
-    search_blocks(&limits, cpu->target.tile_columns, rows, cols);
-    if (tiling->packs_once)
-        tiling->strip = round_up(UPDATE_STRIP_FLOATS / cols->block, 8L * cpu->target.tile_rows);
+    cost += ahead.prefetched.count * stall_cost * (double)size / limits.threads / (double)depth;
+    limits.room /= 1 + ahead.prefetched.count;
+    if (search_blocks(&limits, cpu->target.tile_columns, &ahead) < cost)
+        *tiling = ahead;
 }
 
 // Tall blocks pack the keys less often. Short ones fit in L2, and waste less under a causal mask.

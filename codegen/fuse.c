@@ -46,11 +46,11 @@ static bool fits_domain(const Lowering *low, const Kernel *kernel, const Node *n
     return false;
 }
 
-// The backward pass makes a norm's value again for each use, in the kernel of that use.
+// A value that is made again belongs in the kernel of its one reader, wherever that turns out to
+// be.
 static bool waits_for_reader(const Lowering *low, const Node *node) {
     const Value *value = value_of(low, node);
-    return node->op == OP_NORMALIZE && node->phase == PHASE_BACKWARD && !node->recomputed &&
-           !value->prepared && !value->kernel && !low->options.no_fuse;
+    return node->remade && !value->prepared && !value->kernel && !low->options.no_fuse;
 }
 
 static bool can_join(const Lowering *low, const Kernel *kernel, const Node *node);

@@ -22,8 +22,8 @@ typedef struct {
 
 struct Backward {
     Graph *graph;
-    Slot *slots;   // by forward node id
-    int recompute; // of the node whose rule is running
+    Slot *slots;      // by forward node id
+    const Node *node; // whose rule is running
 };
 
 Graph *backward_graph(Backward *back) {
@@ -44,16 +44,25 @@ static Node *append_copy(Graph *graph, const Node *node) {
     return copy;
 }
 
+// Its own gradient keeps its input anyway, and it takes less time to compute than to fetch.
+static bool is_cheap(const Node *node) {
+    Elementwise op = node->op == OP_ELEMENTWISE ? node->attr.elementwise : EW_COUNT;
+    return node->op == OP_NORMALIZE || op == EW_silu || op == EW_gelu || op == EW_gelu_tanh;
+}
+
 // What leaves a recomputed call is kept for the layers after it, so only its own rules look for a
-// second run. Within a norm, the normalised value is cheaper to make again than to store.
+// second run. A cheap value is made again for a rule that reads it element by element.
 Node *backward_saved(Backward *back, Node *node) {
     Node *again = back->slots[node->id].again;
-    if (again && node->recompute == back->recompute)
+    if (again && node->recompute == back->node->recompute)
         node = again;
-    if (node->op != OP_NORMALIZE || node->origin != back->graph->origin)
+    bool reads_each = (back->node->op == OP_ELEMENTWISE || back->node->op == OP_NORMALIZE) &&
+                      shape_equal(&back->node->shape, &node->shape);
+    if (!reads_each || !is_cheap(node))
         return node;
     node = append_copy(back->graph, node);
     node->recomputed = false;
+    node->remade = true;
     return node;
 }
 
@@ -155,7 +164,7 @@ static bool depends_on_trainable(const Backward *back, const Node *node) {
 static void differentiate(Backward *back, Node *node, int forward_count) {
     Slot *slot = &back->slots[node->id];
     back->graph->origin = node->origin;
-    back->recompute = node->recompute;
+    back->node = node;
     if (slot->pieces.count)
         add_pieces(back, node);
     if (!slot->gradient)

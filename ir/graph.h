@@ -152,6 +152,7 @@ struct Node {
     int input_count;
     int recompute;   // the `recompute` call that it was made in, numbered from 1; else 0
     bool recomputed; // a forward node's second run, in the backward pass
+    bool remade;     // a cheap forward value, made again for one reader in the backward pass
     bool unfused;    // must stay a pass of its own over memory
     Attr attr;
     const Origin *origin;

@@ -3,7 +3,7 @@
 #ifndef STEPC_STEP_H
 #define STEPC_STEP_H
 
-enum { STEP_MAX_RANK = 8, PACKING_FLOATS = 1 << 19 };
+enum { STEP_MAX_RANK = 8, PACKING_FLOATS = 21 << 14 };
 
 typedef enum {
     REGION_STORED, // lasts from step to step: parameters, buffers, optimizer state, constants
@@ -28,7 +28,6 @@ typedef enum { FILL_NONE, FILL_CONSTANT, FILL_NORMAL, FILL_UNIFORM, FILL_INDEX, 
 typedef struct {
     const char *name;
     Role role;
-    int is_adapter; // added for LoRA, so a checkpoint need not have it
     int is_integer; // its elements are long, not float
     Region region;
     long offset; // in bytes
@@ -39,6 +38,7 @@ typedef struct {
     double a, b;        // the constant; mean and deviation; the two ends
     long bound;         // FILL_INDEX
     const void *values; // FILL_VALUES, row-major
+    int is_adapter;     // added for LoRA, so a checkpoint need not have it
     long zero_row;      // 1 + a row that starts as zeros, or 0
 } StepTensor;
 
@@ -71,9 +71,8 @@ typedef struct {
 
 // What the microkernel fetches into the cache while it multiplies: the last wish first.
 typedef struct {
-    Wish wishes[12];
+    Wish wishes[16];
     long count;
-    long interval; // outer products between two fetches
 } Prefetch;
 
 // One thread's own state.

@@ -4,11 +4,6 @@
 #include "runtime/tile/functions.h"
 #include "runtime/tile/matmul.h"
 
-// The keys from `first` up to `end`.
-typedef struct {
-    long first, end;
-} Span;
-
 INLINE Span keys_seen(const Heads *h, long first_query, long last_query) {
     if (!h->causal)
         return (Span){0, h->keys};

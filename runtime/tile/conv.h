@@ -1,6 +1,9 @@
 // Direct convolution on the matmul's microkernel. A tile's rows are pixels, read where they lie,
 // and each tap is a run of outer products over the channels. Pixels share a tile if the same taps
 // reach them, so neither borders nor a transposed convolution's strides cost a wasted product.
+#ifndef STEPC_CONV_H
+#define STEPC_CONV_H
+
 #include "runtime/tile/matmul.h"
 #include "runtime/tile/pool.h"
 
@@ -88,15 +91,10 @@ static void pack_chunk(Convolution *c, const Chunk *next) {
             pack_panels(c->w->packing + chunk_tap(k, row, column) * tap_size, c->panels.panel_size,
                         k->depth, k->cols, chunk_weight(c, k, row, column), c->depth_stride,
                         c->col_stride);
-    c->w->prefetch.count = 0;
     for (long row = next->first[0]; next->cols && row < next->end[0]; row++)
         for (long column = next->first[1]; column < next->end[1]; column++)
             prefetch_matrix(c->w, next->depth, next->cols, chunk_weight(c, next, row, column),
                             c->depth_stride, c->col_stride);
-    prefetch_pace(&c->w->prefetch,
-                  divide_up(c->pixels, TILE_ROWS) * divide_up(k->cols, TILE_COLUMNS) * taps *
-                      k->depth / 2,
-                  0);
 }
 
 // Adds a run to a list, as part of the one before if it carries straight on from it.
@@ -197,8 +195,10 @@ static void convolve(Worker *w, int transposed, const Slide *s, BLOCK, const flo
         for (Chunk next = chunk_at(&c, col, 0, 0, 0); next.cols;) {
             c.chunk = next;
             next = chunk_after(&c, &c.chunk);
+            long wishes = w->prefetch.count;
             pack_chunk(&c, &next);
             convolve_chunk(&c);
+            prefetch_forget(w, wishes);
         }
         done += c.end_col - col;
     }
@@ -206,94 +206,13 @@ static void convolve(Worker *w, int transposed, const Slide *s, BLOCK, const flo
 
 PRIMITIVE void tile_conv(Worker *w, const Slide *s, BLOCK, const float *x, const float *weight) {
     convolve(w, 0, s, PASS_BLOCK, x, weight);
+    prefetch_forget(w, 0);
 }
 
 PRIMITIVE void tile_conv_transpose(Worker *w, const Slide *s, BLOCK, const float *y,
                                    const float *weight) {
     convolve(w, 1, s, PASS_BLOCK, y, weight);
+    prefetch_forget(w, 0);
 }
 
-// The weight's gradient. Here a tile's rows are channels of x, and the runs are over pixels.
-
-// The pixels of y from `first` up to `end`, a piece of an image's row at a time.
-typedef struct {
-    long image, row, column, count;
-} Stretch;
-
-INLINE Stretch stretch_at(const Slide *s, long pixel, long end) {
-    long line = pixel / s->y_size[1], column = pixel % s->y_size[1];
-    return (Stretch){line / s->y_size[0], line % s->y_size[0], column,
-                     least(s->y_size[1] - column, end - pixel)};
-}
-
-// Lists the products of one tap with those pixels. Returns how many there are.
-static long list_runs(const Slide *s, long tap, long first, long end, Run *runs, long *run_count) {
-    long tap_row = tap / s->kernel[1], tap_column = tap % s->kernel[1], products = 0;
-    long left, inside = places_of_tap(s, 1, tap_column, &left);
-    *run_count = 0;
-    for (long pixel = first; pixel < end;) {
-        Stretch at = stretch_at(s, pixel, end);
-        long start = at.column > left ? at.column : left;
-        long count = least(at.column + at.count, left + inside) - start;
-        long row = at.row * s->stride[0] - s->padding[0] + tap_row * s->dilation[0];
-        long column = start * s->stride[1] - s->padding[1] + tap_column * s->dilation[1];
-        if (count > 0 && row >= 0 && row < s->x_size[0]) {
-            Run run = {at.image * s->x_stride[0] + row * s->x_stride[1] + column * s->x_stride[2],
-                       (pixel - first + start - at.column) * TILE_COLUMNS, count};
-            add_run(runs, run_count, run, s->stride[1] * s->x_stride[2]);
-            products += count;
-        }
-        pixel += at.count;
-    }
-    return products;
-}
-
-static Panels pack_pixels(Worker *w, const Slide *s, long first, long end, long cols,
-                          const float *y) {
-    Panels panels = {w->packing, (end - first) * TILE_COLUMNS + LINE_FLOATS, TILE_COLUMNS};
-    for (long pixel = first; pixel < end;) {
-        Stretch at = stretch_at(s, pixel, end);
-        pack_panels(w->packing + (pixel - first) * TILE_COLUMNS, panels.panel_size, at.count, cols,
-                    y + at.image * s->y_stride[0] + at.row * s->y_stride[1] +
-                        at.column * s->y_stride[2],
-                    s->y_stride[2], 1);
-        pixel += at.count;
-    }
-    return panels;
-}
-
-// For columns of one group, at whose first channels x and y point.
-static void weight_grad_columns(Worker *w, const Slide *s, long first_row, long rows, long cols,
-                                float *out, long out_row, const float *x, const float *y) {
-    long pixels = s->batch * s->y_size[0] * s->y_size[1];
-    long depth = even_part(pixels, least(block_floats(w) / (cols + s->x_channels), MAX_DEPTH), 1);
-    Run runs[MAX_DEPTH];
-    for (long first = 0; first < pixels; first += depth) {
-        long end = least(first + depth, pixels);
-        Panels panels = pack_pixels(w, s, first, end, cols, y);
-        for (long i = 0; i < rows;) {
-            long tap = (first_row + i) / s->x_channels, channel = (first_row + i) % s->x_channels;
-            long count = least(s->x_channels - channel, rows - i);
-            Micro t = {.runs = runs, .accumulate = first > 0, .prefetch = &w->prefetch};
-            w->flops += 2 * count * cols * list_runs(s, tap, first, end, runs, &t.run_count);
-            multiply_rows(&t, count, cols, out + i * out_row, out_row, x + channel, 1,
-                          s->stride[1] * s->x_stride[2], &panels);
-            i += count;
-        }
-    }
-}
-
-PRIMITIVE void tile_conv_weight_grad(Worker *w, const Slide *s, BLOCK, const float *x,
-                                     const float *y) {
-    if (is_depthwise(s)) {
-        depthwise_weight_grad(w, s, PASS_BLOCK, x, y);
-        return;
-    }
-    for (long done = 0; done < cols;) {
-        long col = first_col + done, group = col / s->y_channels;
-        long count = least(least((group + 1) * s->y_channels - col, cols - done), WIDEST);
-        weight_grad_columns(w, s, first_row, rows, count, out + done, out_row,
-                            x + group * s->x_channels, y + col);
-        done += count;
-    }
-}
+#endif

@@ -5,11 +5,12 @@
 #include "runtime/tile/micro.h"
 
 enum {
-    MAX_DEPTH = 512,               // of a block: TILE_ROWS rows of A this long fit in any L1
-    MAX_BLOCK_FLOATS = 1 << 17,    // of B
-    BAND_ROWS = 8 * TILE_ROWS,     // of A at a time: whole cache lines, when A is transposed
-    PACKED_STEP = 8,               // floats that a tile of them takes for each step
-    PACKED_A = PACKING_FLOATS / 2, // where they lie in Worker.packing, after B
+    MAX_DEPTH = 512,            // of a block: TILE_ROWS rows of A this long fit in any L1
+    MAX_BLOCK_FLOATS = 1 << 17, // of B
+    BAND_TILES = 8,
+    BAND_ROWS = BAND_TILES * TILE_ROWS, // of A at a time: whole cache lines, when A is transposed
+    PACKED_STEP = 8,                    // floats that a tile of them takes for each step
+    PACKED_A = 2 * MAX_BLOCK_FLOATS,    // where they lie in Worker.packing, after B
 };
 
 // A block of B as the microkernel reads it.
@@ -71,12 +72,23 @@ static void multiply_rows(Micro *t, long m, long n, float *c, long c_row, IN(flo
 // Copies rows of a transposed A so that each tile's elements lie together, `tile_size` apart.
 static void pack_rows(float *packed, long tile_size, long rows, long k, const float *a,
                       long a_col) {
-    long whole = (rows - (PACKED_STEP - TILE_ROWS)) / TILE_ROWS; // may read past their own rows
-    for (long p = 0; p < k; p++, a += a_col, packed += PACKED_STEP) {
-        for (long t = 0; t < whole; t++)
+    for (long p = 0; p < k && rows == BAND_ROWS; p++, a += a_col, packed += PACKED_STEP) {
+        UNROLL for (long r = 0; r < BAND_ROWS; r += LINE_FLOATS) {
+            __builtin_prefetch(a + 8 * a_col + r);
+        }
+        // One wide move serves a tile, as long as there is another after it to read into.
+        UNROLL for (long t = 0; t < BAND_TILES; t++) {
+            memcpy(packed + t * tile_size, a + t * TILE_ROWS,
+                   (t < BAND_TILES - 1 ? PACKED_STEP : TILE_ROWS) * sizeof(float));
+        }
+    }
+    for (long p = 0; p < k && rows < BAND_ROWS; p++, a += a_col, packed += PACKED_STEP) {
+        long t = 0;
+        for (; t * TILE_ROWS + PACKED_STEP <= rows; t++)
             memcpy(packed + t * tile_size, a + t * TILE_ROWS, PACKED_STEP * sizeof(float));
-        for (long r = whole * TILE_ROWS; r < rows; r++)
-            packed[r / TILE_ROWS * tile_size + r % TILE_ROWS] = a[r];
+        for (; t * TILE_ROWS < rows; t++)
+            for (long r = 0; r < least(TILE_ROWS, rows - t * TILE_ROWS); r++)
+                packed[t * tile_size + r] = a[t * TILE_ROWS + r];
     }
 }
 
@@ -96,20 +108,19 @@ static void multiply_block(Worker *w, long m, long n, long k, float *c, long c_r
     float *packed = w->packing + PACKED_A;
     long tile_size = k * PACKED_STEP + LINE_FLOATS;
     int transposed = a_row == 1 && a_col > LINE_FLOATS;
-    long band_fetches = transposed ? k : BAND_ROWS * divide_up(k, FETCH_BYTES / sizeof(float));
     for (long i = 0; i < m; i += BAND_ROWS, a += BAND_ROWS * a_row, c += BAND_ROWS * c_row) {
-        long rows = least(BAND_ROWS, m - i), later_bands = (m - i - 1) / BAND_ROWS;
+        long rows = least(BAND_ROWS, m - i);
         if (transposed)
             pack_rows(packed, tile_size, rows, k, a, a_col);
-        if (later_bands || transposed)
+        long wishes = w->prefetch.count;
+        if (i + rows < m || transposed)
             prefetch_matrix(w, BAND_ROWS, k, a + rows * a_row, a_row, a_col);
-        prefetch_pace(&w->prefetch, divide_up(m - i, TILE_ROWS) * divide_up(n, TILE_COLUMNS) * k,
-                      later_bands > 1 ? (later_bands - 1) * band_fetches : 0);
         if (!transposed)
             multiply_rows(&tile, rows, n, c, c_row, a, a_row, a_col, b);
         for (long r = 0; transposed && r < rows; r += TILE_ROWS)
             multiply_rows(&tile, least(TILE_ROWS, rows - r), n, c + r * c_row, c_row,
                           packed + r / TILE_ROWS * tile_size, 1, PACKED_STEP, b);
+        prefetch_forget(w, wishes);
     }
     w->flops += 2 * m * n * k;
 }
@@ -123,22 +134,24 @@ static void multiply(Worker *w, long m, long n, long k, float *c, long c_row, IN
         for (long p = 0; p < k; p += depth) {
             long cols = least(width, n - j), inner = least(depth, k - p);
             Panels panels = prepare_b(w, m, inner, cols, b + p * b_row + j * b_col, b_row, b_col);
+            long wishes = w->prefetch.count;
             long next_p = p + depth < k ? p + depth : 0, next_j = next_p ? j : j + width;
             if (next_j < n)
                 prefetch_matrix(w, least(depth, k - next_p), least(width, n - next_j),
                                 b + next_p * b_row + next_j * b_col, b_row, b_col);
             multiply_block(w, m, cols, inner, c + j, c_row, a + p * a_col, a_row, a_col, &panels,
                            accumulate || p > 0);
-            w->prefetch.count = 0;
+            prefetch_forget(w, wishes);
         }
     }
+    prefetch_forget(w, 0);
 }
 
 PRIMITIVE void tile_matmul_packed(Worker *w, long m, long n, long k, float *c, long c_row,
                                   IN(float, a)) {
     Panels panels = packed_panels(w, k);
     multiply_block(w, m, n, k, c, c_row, a, a_row, a_col, &panels, 0);
-    w->prefetch.count = 0;
+    prefetch_forget(w, 0);
 }
 
 PRIMITIVE void tile_matmul(Worker *w, long m, long n, long k, float *c, long c_row, IN(float, a),

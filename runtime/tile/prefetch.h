@@ -7,6 +7,10 @@
 
 enum { LINE_BYTES = 64, LINE_FLOATS = 16, FETCH_BYTES = 4 * LINE_BYTES };
 
+// Outer products between two fetches: some 190 cycles. Any faster fills the core's miss buffers and
+// stalls the product, so what is left is left to the hardware.
+enum { FETCH_INTERVAL = 64 / TILE_VECTORS };
+
 PRIMITIVE void tile_prefetch(Worker *w, long rows, long cols, const float *x, long x_row) {
     Prefetch *p = &w->prefetch;
     if (x_row == cols) {
@@ -18,14 +22,9 @@ PRIMITIVE void tile_prefetch(Worker *w, long rows, long cols, const float *x, lo
         p->wishes[p->count++] = (Wish){(const char *)x, 0, cols * size, x_row * size, rows};
 }
 
-// Spreads the wishes, and some to come, over the next `products` outer products. Fetching faster
-// than every 140 cycles or so fills the core's miss buffers and stalls the product, so the rest is
-// left.
-static void prefetch_pace(Prefetch *p, long products, long later_fetches) {
-    long fetches = 1 + later_fetches, shortest = 48 / TILE_VECTORS;
-    for (long i = 0; i < p->count; i++)
-        fetches += p->wishes[i].rows * divide_up(p->wishes[i].row_bytes, FETCH_BYTES);
-    p->interval = products / fetches < shortest ? shortest : products / fetches;
+// Drops the wishes after the first `count`, whose time has passed.
+INLINE void prefetch_forget(Worker *w, long count) {
+    w->prefetch.count = least(w->prefetch.count, count);
 }
 
 // Fetches a few lines. Returns how many of the `left` outer products to do before the next call.
@@ -42,7 +41,7 @@ INLINE long prefetch_some(Prefetch *p, long left) {
         wish->row += wish->stride;
         p->count -= --wish->rows == 0;
     }
-    return least(left, p->interval);
+    return least(left, FETCH_INTERVAL);
 }
 
 #endif

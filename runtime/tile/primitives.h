@@ -4,6 +4,7 @@
 
 #include "runtime/tile/attention.h"
 #include "runtime/tile/conv.h"
+#include "runtime/tile/conv_weight.h"
 #include "runtime/tile/index.h"
 #include "runtime/tile/matmul.h"
 #include "runtime/tile/update.h"

@@ -28,6 +28,11 @@
 typedef int Bits __attribute__((vector_size(sizeof(Vec))));
 typedef unsigned UnsignedBits __attribute__((vector_size(sizeof(Vec))));
 
+// From `first` up to, but without, `end`.
+typedef struct {
+    long first, end;
+} Span;
+
 INLINE long least(long a, long b) {
     return a < b ? a : b;
 }
