@@ -32,7 +32,7 @@ file(GLOB embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
   examples/*.model frontend/library/*.model frontend/families/*.model
   ir/elementwise.def codegen/templates/*
   runtime/step.h runtime/random.h runtime/team.[ch] runtime/runner.[ch] runtime/blas_matmul.c
-  runtime/tile/*.h runtime/devices.json)
+  runtime/tile/*.h runtime/cuda/state.h runtime/cuda/program.h runtime/devices.json)
 string(REPLACE ";" "," embedded_argument "${embedded}")
 add_custom_command(OUTPUT embedded_files.c
   COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DFILES=${embedded_argument}
@@ -42,7 +42,7 @@ add_custom_command(OUTPUT embedded_files.c
 
 # A library of every C file in the folder of the same name.
 function(add_module name)
-  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.c)
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.c ${name}/cuda/*.c)
   list(FILTER sources EXCLUDE REGEX "/main\\.c$")
   add_library(${name} STATIC ${sources})
   target_link_libraries(${name} PUBLIC ${ARGN})

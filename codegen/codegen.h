@@ -9,6 +9,7 @@ typedef struct {
     bool adamw_forloop;
     bool no_fuse;
     bool keep_gradients; // store every parameter's gradient, so that it can be read after a step
+    bool for_cuda;       // a reduction fuses only if it runs along rows
     int float_bytes;     // for counting bytes; 0 means 4
 } PlanOptions;
 
@@ -65,5 +66,20 @@ bool codegen_write_step(Text *out, const Plan *plan, const CpuTarget *target, Di
 // A whole program: the step, the runtime that it needs, and a main function.
 bool codegen_write_program(Text *out, const Plan *plan, const CpuTarget *target, uint64_t seed,
                            Diag *diag);
+
+typedef struct {
+    const char *precision; // "fp32", "tf32", "bf16" or "fp16"
+    long chunk_elements;   // the most that a convolution or attention unfolds at once; 0 means 2^26
+} CudaTarget;
+
+// The kernels for NVRTC and the host side for libtcc (runtime/cuda/program.h), from a plan that was
+// made `for_cuda`. In bf16 and fp16 the kernels need no header either.
+bool codegen_write_cuda_step(Text *device, Text *host, const Plan *plan, const CudaTarget *target,
+                             Diag *diag);
+
+// One file for nvcc: SEED, the kernels, `static void (*const kernel_functions[])(GpuArguments)`,
+// the host side, and then codegen/templates/cuda_main.cu.
+bool codegen_write_cuda_program(Text *out, const Plan *plan, const CudaTarget *target,
+                                uint64_t seed, Diag *diag);
 
 #endif

@@ -1,0 +1,52 @@
+// The contract between a generated CUDA step and the runtime. The step's host side defines
+// `gpu_program`, and also `step_program` for its sizes and tensors, with no functions in it.
+// It is plain C that is also C++.
+#ifndef STEPC_CUDA_PROGRAM_H
+#define STEPC_CUDA_PROGRAM_H
+
+#include "runtime/cuda/state.h"
+#include "runtime/step.h"
+
+typedef struct Gpu Gpu;
+
+// How products are computed. Tensors are stored in fp32, and sums are fp32, in all of them.
+typedef enum { GPU_FP32, GPU_TF32, GPU_BF16, GPU_FP16 } GpuPrecision;
+
+// Element [batch, i, j] is at batch * batch_stride + i * stride + j, or if `transposed`, at
+// batch * batch_stride + j * stride + i.
+typedef struct {
+    int region;
+    long offset; // in bytes
+    long stride, batch_stride;
+    int transposed;
+} GpuMatrix;
+
+// c[m, n] = a[m, k] b[k, n], for each of a batch. With GPU_BF16 and GPU_FP16, a and b have that
+// type; c is always fp32 and never transposed. Sizes and strides but batch strides fit an int.
+typedef struct {
+    long batch, m, n, k;
+    GpuMatrix c, a, b;
+    int accumulate;
+} GpuProduct;
+
+// These only put work on the stream, so a step can be captured. After a failure they do nothing.
+void gpu_launch(Gpu *gpu, int kernel, long threads, long first0, long first1);
+void gpu_multiply(Gpu *gpu, const GpuProduct *product);
+
+// What follows belongs to this profiling range: one of StepProgram.kernel_count, in order.
+void gpu_range(Gpu *gpu, int range);
+
+// Adds the FLOPs of a product that a generated kernel computes. gpu_multiply tallies its own.
+void gpu_tally(Gpu *gpu, long flops);
+
+typedef struct {
+    GpuPrecision precision;
+    long work_bytes;
+    const char *const *kernels; // their names
+    int kernel_count;
+    const char *const *places; // "file:line"
+    void (*prepare)(Gpu *gpu);
+    void (*step)(Gpu *gpu);
+} GpuProgram;
+
+#endif
