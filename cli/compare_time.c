@@ -7,7 +7,7 @@
 #include "runtime/stats.h"
 
 // What two runs of one step may differ by although neither their rounds nor their ceilings show it.
-static const double unseen_drift = 0.04;
+static const double unseen_drift = 0.06;
 
 // In standard deviations of a normal distribution.
 static const double iqr_width = 1.349;

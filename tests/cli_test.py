@@ -55,6 +55,10 @@ class Usage(unittest.TestCase):
             ("run mlp --steps 4", "one cycle of the schedule takes 5"),
             ("run mlp --schedule skip_first=2", "one cycle of the schedule takes 7"),
             ("run mlp --schedule pause=1", "no 'pause'"),
+            ("run mlp --warmup -1", "from 0 to"),
+            ("run mlp --flush-cache --no-flush-cache", "choose one"),
+            ("run mlp --threads 1,2", "not '1,2'"),
+            ("compare old.json", "takes two reports"),
             ("emit mlp --ir nothing", "autograd"),
             ("emit mlp --ir autograd --step-only", "choose one"),
         ]:
@@ -65,7 +69,7 @@ class Usage(unittest.TestCase):
 
     def test_help_shows_a_commands_own_options_and_the_manual_has_them(self):
         manual = (ROOT / "docs" / "commands.md").read_text()
-        for command in ["run", "count", "exec", "emit", "devices"]:
+        for command in ["run", "count", "exec", "emit", "sweep", "compare", "devices"]:
             self.assertIn(f"\n  {command} ", run("--help").stdout)
             page = run(command, "--help").stdout
             self.assertIn(f"Examples:\n  stepc {command} ", page)

@@ -1,0 +1,75 @@
+"""Shows whether stepc's own measurements can be trusted: its verdicts, profile and cold caches."""
+
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from statistics import median
+
+import measure
+
+COMPARISONS = 20
+MLP = ["mlp"]
+HEAVIER = ["mlp", "--width", "301"]  # 30% more FLOPs
+TINY = ["mlp", "--batch", "2", "--width", "8", "--depth", "1", "--vocab", "8"]
+COLD = ["--flush-cache", "--warmup", "2", "--iterations", "10"]
+
+
+def run(*arguments):
+    return measure.stepc_report(["run", *arguments])
+
+
+def verdict(old, new):
+    with tempfile.TemporaryDirectory() as folder:
+        paths = [Path(folder) / "old.json", Path(folder) / "new.json"]
+        for path, report in zip(paths, (old, new), strict=True):
+            path.write_text(json.dumps(report))
+        done = subprocess.run([measure.STEPC, "compare", *paths, "--json"], capture_output=True)
+    if done.returncode not in (0, 3):
+        sys.exit(done.stderr.decode())
+    return json.loads(done.stdout)["verdict"]
+
+
+def print_check(label, figure, met, target):
+    print(f"  {label:<42}{figure:>10}  {'met' if met else 'MISSED'}: {target}", flush=True)
+
+
+def check_verdicts(trios):
+    false = sum(verdict(first, again) in ("slower", "faster") for first, again, _ in trios)
+    found = sum(verdict(again, heavier) == "slower" for _, again, heavier in trios)
+    count = len(trios)
+    print_check("Identical runs called different", f"{false} of {count}", false <= 1, "at most 1")
+    print_check("30% more work called slower", f"{found} of {count}", found >= 18, "at least 18")
+
+
+def unexplained_share(report):
+    return abs(report["waterfall"][-1]["seconds"]) / report["median_step_s"]
+
+
+def check_profile(reports):
+    overhead = median(report["profile_overhead"] for report in reports)
+    rest = median(map(unexplained_share, reports))
+    print_check("Profiling adds to the step", f"{overhead:.1%}", overhead < 0.03, "under 3%")
+    print_check("The waterfall's unexplained rest", f"{rest:.1%}", rest < 0.05, "under 5%")
+
+
+def check_cold_caches(rounds):
+    def seconds(*arguments):
+        return run(*arguments)["median_step_s"]
+
+    tiny = median(seconds(*TINY, *COLD) for _ in range(rounds))
+    ratio = median(seconds(*MLP, *COLD) / seconds(*MLP) for _ in range(rounds))
+    print_check("A tiny step, caches flushed", f"{tiny * 1e6:.3g} us", tiny < 1e-4, "under 100 us")
+    print_check("The MLP, flushed against warm", f"{ratio:.3g}x", ratio > 1, "over 1x")
+
+
+def print_trust(rounds):
+    trios = []
+    for number in range(1, COMPARISONS + 1):
+        print(f"trust: comparison {number} of {COMPARISONS}", file=sys.stderr)
+        trios.append((run(*MLP), run(*MLP), run(*HEAVIER)))
+    print("\nTrust in the measurements")
+    check_verdicts(trios)
+    check_profile([first for first, _, _ in trios])
+    check_cold_caches(rounds)
