@@ -4,185 +4,128 @@
 #include <math.h>
 #include <string.h>
 
-#include "cli/breakdown.h"
-#include "runtime/ceiling.h"
+#include "cli/doubts.h"
 
-enum { FEWEST_ROUNDS = 4, BANDWIDTH_BYTES = 1 << 29 };
+enum { USUAL_WARMUP = 10, USUAL_ITERATIONS = 50, USUAL_TRIALS = 3 };
+enum { SMALLEST_COPY = 64 << 20, LARGEST_COPY = 512 << 20 };
 
-typedef enum { YARDSTICK_NATIVE, YARDSTICK_OPENBLAS, YARDSTICK_FMA } Yardstick;
+// Seconds for the bandwidth: beside a step, and when the machine itself is the subject.
+static const double brief_window = 0.04;
+static const double full_window = 0.2;
 
-// What the ceilings run on.
-typedef struct {
-    Team *team;
-    Ceiling *matrices;
-    const Ceilings *ceilings;
-} Bench;
+static Protocol protocol_of(const Options *options) {
+    if (options->warmup < 0 && !options->iterations && !options->trials)
+        return (Protocol){.min_run_time = options->min_run_time};
+    return (Protocol){.warmup = options->warmup >= 0 ? options->warmup : USUAL_WARMUP,
+                      .iterations = options->iterations ? options->iterations : USUAL_ITERATIONS,
+                      .trials = options->trials ? options->trials : USUAL_TRIALS};
+}
 
-// In seconds.
-static const double longest_round = 0.5;
-static const double ceiling_window = 0.04;
-static const double ceiling_burst = 0.004;
-static const double bandwidth_window = 0.2;
-
-// Interquartile ranges, as shares of the median, at which PyTorch's timer warns as well.
-static const double wide_spread = 0.10;
-static const double very_wide_spread = 0.25;
-
-// A profiled step this many times as long as a timed one no longer describes it.
-static const double distorted_profile = 1.5;
-
-static void profile_steps(Job *job, const Engine *engine, Profile *profile) {
+static void follow_schedule(Job *job, const Workload *workload) {
     const Options *options = job->options;
-    *profile = (Profile){.arena = job->arena,
-                         .threads = engine->program->threads,
-                         .kernel_count = engine->program->kernel_count};
-    Mark *marks = profile_new_marks(profile);
     for (long step = 0; step < options->steps; step++) {
         progress_update(job->progress, "profiling step", step, options->steps);
         ScheduleAction action = schedule_action(&options->schedule, step);
-        if (action == SCHEDULE_WAIT)
-            runner_step(engine->runner);
-        else
-            runner_profile_step(engine->runner, marks);
+        if (workload->flush)
+            workload->flush(workload->context);
+        (action == SCHEDULE_WAIT ? workload->call : workload->profiled_call)(workload->context);
         if (action == SCHEDULE_RECORD)
-            profile_record(profile, step, marks);
+            workload->keep_profile(workload->context);
     }
 }
 
-static void call_step(void *runner) {
-    runner_step(runner);
-}
-
-static long read_clock(void *runner) {
-    (void)runner;
-    return clock_nanoseconds();
-}
-
-static Blas load_blas_or_warn(Job *job) {
-    Blas blas = {0};
-    Diag why = {.message.arena = job->arena};
-    if (blas_load(&blas, &why))
-        return blas;
-    const char *reason = strstr(text_string(&why.message), "error: ") + strlen("error: ");
-    job_warn(job, "the ceiling is the native matmul's alone: %.*s", (int)strcspn(reason, "\n"),
-             reason);
-    return (Blas){0};
-}
-
-static double run_burst(const Bench *bench, Yardstick yardstick) {
-    if (yardstick == YARDSTICK_NATIVE)
-        return ceiling_native(bench->matrices, bench->ceilings->isa, ceiling_burst);
-    if (yardstick == YARDSTICK_OPENBLAS)
-        return ceiling_openblas(bench->matrices, &bench->ceilings->blas, ceiling_burst);
-    return ceiling_fma(bench->team, bench->ceilings->isa, ceiling_burst);
-}
-
-// The best of several short bursts. The median of a short step leaves out the times that the
-// scheduler took a core away; a long average would count them, and flatter the step.
-static double sample_ceiling(const Bench *bench, Yardstick yardstick) {
-    long end = clock_nanoseconds() + (long)(ceiling_window * 1e9);
-    double best = 0;
-    do {
-        best = fmax(best, run_burst(bench, yardstick));
-    } while (clock_nanoseconds() < end);
-    return best;
-}
-
-// `timer` is NULL if there is no step to take turns with.
-static void take_turns(Job *job, Team *team, Ceiling *matrices, Timer *timer, Ceilings *ceilings) {
-    *ceilings = (Ceilings){.isa = isa_find("auto"), .blas = load_blas_or_warn(job)};
-    const Bench bench = {team, matrices, ceilings};
-    double seconds = job->options->min_run_time;
-    int rounds = (int)fmax(FEWEST_ROUNDS, ceil(seconds / longest_round));
-    double *native = ARENA_NEW(job->arena, double, rounds);
-    double *openblas = ARENA_NEW(job->arena, double, rounds);
-    double *fma = ARENA_NEW(job->arena, double, rounds);
+static void take_turns(Job *job, Timer *timer, Bench *bench) {
+    int rounds = timer_rounds(&timer->protocol);
     for (int round = 0; round < rounds; round++) {
         progress_update(job->progress, "timing round", round, rounds);
-        if (timer)
-            timer_sample(timer, seconds / rounds);
-        native[round] = sample_ceiling(&bench, YARDSTICK_NATIVE);
-        if (ceilings->blas.sgemm)
-            openblas[round] = sample_ceiling(&bench, YARDSTICK_OPENBLAS);
-        fma[round] = sample_ceiling(&bench, YARDSTICK_FMA);
+        timer_round(timer);
+        yardsticks_round(bench);
     }
-    ceilings->native = stats_spread(job->arena, native, rounds);
-    ceilings->openblas = stats_spread(job->arena, openblas, rounds);
-    ceilings->fma = stats_spread(job->arena, fma, rounds);
 }
 
-static Ceiling *create_matrices(Job *job, Team *team) {
-    long n = job->options->peak_n;
-    bool fits = 3 * n * n * (long)sizeof(float) <= job->machine.memory_bytes;
-    Ceiling *matrices = fits ? ceiling_create(team, n) : NULL;
-    if (!matrices)
-        diag_error(job->diag, "there is no memory for the matrices of --peak-n %ld", n);
-    return matrices;
-}
-
-static bool time_against_ceilings(Job *job, const Engine *engine, Measurement *measurement) {
-    Team *team = runner_team(engine->runner);
-    Ceiling *matrices = create_matrices(job, team);
-    if (!matrices)
+static bool time_against_ceilings(Job *job, const Engine *engine, Workload workload,
+                                  Measurement *measurement) {
+    Bench bench;
+    if (!yardsticks_start(job, runner_team(engine->runner), engine->isa, &bench))
         return false;
-    Timer *timer = &measurement->timer;
-    Workload step = {call_step, read_clock, engine->runner};
     progress_update(job->progress, "warming up", 0, 0);
-    *timer = timer_start(job->arena, step, job->options->min_run_time);
-    take_turns(job, team, matrices, timer, &measurement->ceilings);
-    measurement->step = stats_spread(job->arena, timer->samples.items, timer->samples.count);
-    ceiling_destroy(matrices);
+    Timer timer = timer_start(job->arena, workload, protocol_of(job->options));
+    CpuUse before = machine_cpu_use(job->arena, "");
+    take_turns(job, &timer, &bench);
+    measurement->cpu_use = machine_cpu_use_between(before, machine_cpu_use(job->arena, ""));
+    measurement->ceilings = yardsticks_finish(&bench);
+    measurement->timer = timer;
+    measurement->step = stats_spread(job->arena, timer.samples.items, timer.samples.count);
     return true;
 }
 
-static void warn_of_doubts(Job *job, const Engine *engine, const Measurement *measurement) {
-    const Spread *step = &measurement->step;
-    double spread = stats_iqr(step) / step->median;
-    if (spread >= wide_spread)
-        job_warn(job, "the step time %s: its IQR is %.0f%% of the median; is the machine busy?",
-                 spread >= very_wide_spread ? "is unreliable" : "varies", 100 * spread);
-    double slowdown = breakdown_kernel_seconds(&measurement->profile) / step->median;
-    if (slowdown >= distorted_profile)
-        job_warn(job, "the profile is rough: its steps took %.1f times as long as the timed ones",
-                 slowdown);
+static bool measure_steps(Job *job, const Engine *engine, Stepper *stepper,
+                          Measurement *measurement) {
+    Workload workload = stepper_workload(stepper);
+    measurement->conditions = stepper->conditions;
+    follow_schedule(job, &workload);
+    measurement->profile = profile_take(&stepper->profile);
+    measurement->executed_flops = runner_executed_flops(engine->runner);
+    if (!engine_check(job, engine) || !time_against_ceilings(job, engine, workload, measurement))
+        return false;
+    measurement->interleaved = profile_take(&stepper->profile);
+    return engine_check(job, engine);
+}
+
+// The copy should dwarf the caches, and still leave the machine most of its memory.
+static size_t copy_bytes(const Job *job, double wanted) {
+    return (size_t)fmin(fmin(wanted, LARGEST_COPY), (double)job->machine.memory_bytes / 4);
+}
+
+// A small step gets a small copy, so that a small run stays small.
+static void measure_bandwidth(Job *job, const Engine *engine, Measurement *measurement) {
+    double step = (double)compile_total_memory(&engine->compilation.plan.memory);
+    double room = ((double)job->machine.memory_bytes - step) / 2;
+    progress_update(job->progress, "measuring the bandwidth", 0, 0);
+    measurement->bandwidth_bytes = copy_bytes(job, fmax(fmin(step, room), SMALLEST_COPY));
+    measurement->bandwidth =
+        ceiling_bandwidth(runner_team(engine->runner), measurement->bandwidth_bytes, brief_window);
+}
+
+static void warn_if_diverged(Job *job, const Engine *engine) {
     float loss = 0;
     if (engine_loss(engine, &loss) && !isfinite(loss))
         job_warn(job, "the loss is no longer finite, so the time may not be that of real training");
 }
 
 bool measure(Job *job, const Engine *engine, Measurement *measurement) {
-    profile_steps(job, engine, &measurement->profile);
-    measurement->executed_flops = runner_executed_flops(engine->runner);
-    if (!engine_check(job, engine) || !time_against_ceilings(job, engine, measurement) ||
-        !engine_check(job, engine))
+    measure_bandwidth(job, engine, measurement); // first, while the process is at its smallest
+    Stepper stepper;
+    bool done =
+        stepper_start(job, engine, &stepper) && measure_steps(job, engine, &stepper, measurement);
+    stepper_stop(&stepper);
+    if (!done)
         return false;
-    measurement->bandwidth = ceiling_bandwidth(runner_team(engine->runner), 1 << 26, 0.04);
-    warn_of_doubts(job, engine, measurement);
+    doubts_warn(job, measurement);
+    warn_if_diverged(job, engine);
     return true;
 }
 
-// The copy must dwarf the caches, and still leave the machine most of its memory.
-static double measure_bandwidth(const Job *job, Team *team) {
-    double bytes = fmin(BANDWIDTH_BYTES, (double)job->machine.memory_bytes / 4);
-    return ceiling_bandwidth(team, (size_t)bytes, bandwidth_window);
+static bool measure_team(Job *job, Team *team, Limits *limits) {
+    Bench bench;
+    if (!yardsticks_start(job, team, isa_find("auto"), &bench))
+        return false;
+    int rounds = timer_rounds(&(Protocol){.min_run_time = job->options->min_run_time});
+    for (int round = 0; round < rounds; round++) {
+        progress_update(job->progress, "timing round", round, rounds);
+        yardsticks_round(&bench);
+    }
+    limits->ceilings = yardsticks_finish(&bench);
+    progress_update(job->progress, "measuring the bandwidth", 0, 0);
+    limits->bandwidth = ceiling_bandwidth(team, copy_bytes(job, LARGEST_COPY), full_window);
+    return true;
 }
 
 bool measure_limits(Job *job, int threads, Limits *limits) {
     Team *team = team_create(threads, 0);
     if (!team)
         return diag_error(job->diag, "cannot start %d threads: %s", threads, strerror(errno));
-    Ceiling *matrices = create_matrices(job, team);
-    if (matrices) {
-        take_turns(job, team, matrices, NULL, &limits->ceilings);
-        ceiling_destroy(matrices);
-        progress_update(job->progress, "measuring the bandwidth", 0, 0);
-        limits->bandwidth = measure_bandwidth(job, team);
-    }
+    bool done = measure_team(job, team, limits);
     team_destroy(team);
-    return !job->diag->failed;
-}
-
-const Spread *measure_fastest_matmul(const Ceilings *ceilings) {
-    bool native = ceilings->native.greatest >= ceilings->openblas.greatest;
-    return native ? &ceilings->native : &ceilings->openblas;
+    return done;
 }

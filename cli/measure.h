@@ -1,27 +1,23 @@
-// The measurements behind `run`: a profile, the step's time, and this machine's ceilings. The step
+// The measurements behind `run`: a profile, the step's time, and this machine's limits. The step
 // and the ceilings are sampled in turns, so that a machine whose speed drifts moves both.
 #ifndef STEPC_MEASURE_H
 #define STEPC_MEASURE_H
 
-#include "cli/engine.h"
-#include "runtime/profile.h"
+#include "cli/stepper.h"
+#include "cli/yardsticks.h"
 #include "runtime/stats.h"
-#include "runtime/timer.h"
-
-// A ceiling is the greatest of its samples, which are in GFLOP/s.
-typedef struct {
-    const Isa *isa; // the widest, whichever the step uses: a slow ceiling would flatter it
-    Blas blas;      // all zeros if OpenBLAS could not be loaded
-    Spread native, openblas, fma;
-} Ceilings;
 
 typedef struct {
-    Profile profile;
+    Conditions conditions;
+    Profile profile;     // of the steps that the schedule records
+    Profile interleaved; // of the steps that were profiled between the timed ones
     long executed_flops;
     Timer timer;
     Spread step; // seconds
     Ceilings ceilings;
-    double bandwidth; // of the memory, in bytes a second
+    double bandwidth;       // of the memory, in bytes a second
+    size_t bandwidth_bytes; // the buffer that it was measured in
+    CpuUse cpu_use;         // during the timing
 } Measurement;
 
 bool measure(Job *job, const Engine *engine, Measurement *measurement);
@@ -33,7 +29,5 @@ typedef struct {
 
 // This machine's own limits, with no step to compare.
 bool measure_limits(Job *job, int threads, Limits *limits);
-
-const Spread *measure_fastest_matmul(const Ceilings *ceilings);
 
 #endif

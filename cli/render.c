@@ -7,19 +7,32 @@
 #include "cli/table.h"
 #include "cli/units.h"
 
-enum { LINE_WIDTH = 100, LOSSES_AT_EACH_END = 5 };
+enum { LINE_WIDTH = 100, LOSSES_AT_EACH_END = 5, FEW_SETTINGS = 8 };
 
 static bool differ(const cJSON *report, const char *key, const char *other) {
     return strcmp(json_string(report, key), json_string(report, other)) != 0;
 }
 
-// An imported model has dozens of settings, so they are wrapped.
+// An imported model has dozens of settings, and most say nothing about this run.
+static bool is_worth_showing(const cJSON *report, const char *setting) {
+    static const char *const sizes[] = {"batch", "seq", "width", "depth", "vocab"};
+    for (int i = 0; i < COUNT_OF(sizes); i++)
+        if (strcmp(setting, sizes[i]) == 0)
+            return true;
+    for (const cJSON *name = json_get(report, "changed_settings")->child; name; name = name->next)
+        if (strcmp(setting, name->valuestring) == 0)
+            return true;
+    return cJSON_GetArraySize(json_get(report, "shape")) <= FEW_SETTINGS;
+}
+
 static void put_model(Text *out, const cJSON *report) {
     size_t line_start = out->length;
     text_printf(out, "%-*s%s (%s, %s)", FIGURE_LABEL_WIDTH, "Model", json_string(report, "model"),
                 json_string(report, "mode"), json_string(report, "dtype"));
     for (const cJSON *setting = json_get(report, "shape")->child; setting;
          setting = setting->next) {
+        if (!is_worth_showing(report, setting->string))
+            continue;
         const char *word = arena_printf(out->arena, "%s=%s", setting->string, setting->valuestring);
         if (out->length - line_start + strlen(word) < LINE_WIDTH) {
             text_printf(out, " %s", word);
@@ -89,6 +102,7 @@ static void put_given_time(Text *out, const cJSON *report) {
     figure_line(out, "Achieved", "%s on each device",
                 units_scaled(out->arena, json_number(report, "achieved_gflops") * 1e9, "FLOP/s"));
     render_utilisation(out, report);
+    text_put(out, "\n");
     render_experiment(out, report);
 }
 
@@ -136,16 +150,39 @@ static void put_phases(Text *out, const cJSON *report) {
         figure_line(out, "Trace", "%s", json_string(report, "trace_path"));
 }
 
+static void put_conditions(Text *out, const cJSON *report) {
+    if (cJSON_IsTrue(json_get(report, "flush_cache")))
+        figure_line(out, "", "caches flushed with %s before each step",
+                    figure_bytes(out, report, "flush_bytes"));
+    if (json_number(report, "input_pool") > 1)
+        figure_line(out, "", "%s copies of the inputs in rotation",
+                    figure_whole(out, json_number(report, "input_pool")));
+}
+
 static void put_speed(Text *out, const cJSON *report) {
+    const char *sample = isfinite(json_number(report, "trials")) ? "trial" : "sample";
     figure_line(out, "Step time", "%s median, %s IQR (%s of %s)",
                 figure_time(out, report, "median_step_s"), figure_time(out, report, "iqr_step_s"),
-                figure_several(out, cJSON_GetArraySize(json_get(report, "samples_s")), "sample"),
+                figure_several(out, cJSON_GetArraySize(json_get(report, "samples_s")), sample),
                 figure_several(out, json_number(report, "steps_per_sample"), "step"));
+    put_conditions(out, report);
     figure_line(out, "Achieved", "%s GFLOP/s", figure_plain(out, report, "achieved_gflops"));
     put_token_rate(out, report);
+}
+
+static void put_ceilings(Text *out, const cJSON *report) {
+    const char *isa = json_string(report, "isa");
     figure_line(out, "Ceilings", "%s GFLOP/s matmul, %s GFLOP/s FMA",
                 figure_plain(out, report, "matmul_peak_gflops"),
                 figure_plain(out, report, "fma_peak_gflops"));
+    if (isfinite(json_number(report, "bandwidth_bytes_per_s")))
+        text_printf(out, ", %s/s copying within %s",
+                    figure_bytes(out, report, "bandwidth_bytes_per_s"),
+                    figure_bytes(out, report, "bandwidth_buffer_bytes"));
+    if (strcmp(isa, json_string(json_get(report, "machine"), "isa")) != 0)
+        figure_line(out, "", "%s GFLOP/s matmul, %s GFLOP/s FMA with %s alone",
+                    figure_plain(out, report, "isa_matmul_gflops"),
+                    figure_plain(out, report, "isa_fma_gflops"), isa);
 }
 
 void render_run(Text *out, const cJSON *report) {
@@ -158,7 +195,9 @@ void render_run(Text *out, const cJSON *report) {
     render_timed_breakdown(out, report);
     put_phases(out, report);
     put_speed(out, report);
+    put_ceilings(out, report);
     render_utilisation(out, report);
+    render_waterfall(out, report);
     render_experiment(out, report);
     text_put(out, "\n");
 }

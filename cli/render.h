@@ -20,5 +20,6 @@ void render_experiment(Text *out, const cJSON *report);
 // The tables within `run` and `count`.
 void render_timed_breakdown(Text *out, const cJSON *report);
 void render_counted_breakdown(Text *out, const cJSON *report);
+void render_waterfall(Text *out, const cJSON *report);
 
 #endif

@@ -107,9 +107,10 @@ void render_utilisation(Text *out, const cJSON *report) {
         figure_line(out, "HFU", "%s, with nothing recomputed",
                     figure_percent(out, json_number(report, "hfu")));
     if (isfinite(json_number(report, "mbu")))
-        figure_line(out, "MBU", "%s of %s, for an estimated %s a step on each device",
+        figure_line(out, "MBU", "%s of %s, for an estimated %s a step%s",
                     figure_percent(out, json_number(report, "mbu")), peak_bandwidth(out, report),
-                    figure_bytes(out, report, "device_bytes_per_step"));
+                    figure_bytes(out, report, "device_bytes_per_step"),
+                    json_get(report, "step_s") ? " on each device" : "");
 }
 
 static const char *word_of(const cJSON *experiment, const char *key) {
@@ -122,7 +123,6 @@ static const char *word_of(const cJSON *experiment, const char *key) {
 void render_experiment(Text *out, const cJSON *report) {
     const cJSON *experiment = json_get(report, "experiment");
     double target = json_number(experiment, "target");
-    text_put(out, "\n");
     figure_line(out, "Experiment", "%s", json_string(experiment, "name"));
     figure_line(out, "", "metric %s, target %s, actual %s, %s of target",
                 json_string(experiment, "metric"),

@@ -2,15 +2,24 @@
 
 #include <math.h>
 
+static void add_settings(cJSON *report, const Model *model) {
+    cJSON *shape = cJSON_AddObjectToObject(report, "shape");
+    cJSON *changed = cJSON_AddArrayToObject(report, "changed_settings");
+    for (int i = 0; i < model->settings.count; i++) {
+        const Setting *setting = &model->settings.items[i];
+        cJSON_AddRawToObject(shape, setting->name, setting->json);
+        if (setting->changed)
+            cJSON_AddItemToArray(changed, cJSON_CreateString(setting->name));
+    }
+}
+
 cJSON *report_create(const Model *model) {
     cJSON *report = cJSON_CreateObject();
     json_add_number(report, "schema", REPORT_SCHEMA);
     json_add_string(report, "model", model->name);
     json_add_string(report, "mode", model->graph->training ? "train" : "infer");
     json_add_string(report, "dtype", "fp32"); // as the CPU runs; report_counts may know better
-    cJSON *shape = cJSON_AddObjectToObject(report, "shape");
-    for (int i = 0; i < model->settings.count; i++)
-        cJSON_AddRawToObject(shape, model->settings.items[i].name, model->settings.items[i].json);
+    add_settings(report, model);
     json_add_strings(report, "notes", model->notes.items, model->notes.count);
     return report;
 }
@@ -80,11 +89,11 @@ void report_experiment(const Job *job, cJSON *report, const Model *model, Venue 
 }
 
 static void add_ceilings(cJSON *report, const Ceilings *ceilings) {
-    json_add_number(report, "matmul_peak_gflops", measure_fastest_matmul(ceilings)->greatest);
+    json_add_number(report, "matmul_peak_gflops", yardsticks_fastest_matmul(ceilings)->best);
     cJSON *paths = cJSON_AddObjectToObject(report, "matmul_gflops");
-    json_add_number(paths, "native", ceilings->native.greatest);
-    json_add_number(paths, "openblas", ceilings->blas.sgemm ? ceilings->openblas.greatest : NAN);
-    json_add_number(report, "fma_peak_gflops", ceilings->fma.greatest);
+    json_add_number(paths, "native", ceilings->native.best);
+    json_add_number(paths, "openblas", ceilings->blas.sgemm ? ceilings->openblas.best : NAN);
+    json_add_number(report, "fma_peak_gflops", ceilings->fma.best);
 }
 
 void report_machine(const Job *job, cJSON *report, const Ceilings *ceilings) {
@@ -95,6 +104,8 @@ void report_machine(const Job *job, cJSON *report, const Ceilings *ceilings) {
     json_add_string(json, "isa", ceilings->isa->name);
     json_add_number(json, "cores", machine->cores);
     json_add_number(json, "l2_bytes", machine->cache_bytes ? (double)machine->cache_bytes : NAN);
+    json_add_number(json, "l3_bytes",
+                    machine->last_cache_bytes ? (double)machine->last_cache_bytes : NAN);
     json_add_number(json, "memory_bytes", (double)machine->memory_bytes);
     json_add_string(json, "system", machine->system);
     json_add_string(json, "stepc", STEPC_VERSION);

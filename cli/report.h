@@ -47,6 +47,12 @@ void report_machine(const Job *job, cJSON *report, const Ceilings *ceilings);
 // How the step was compiled.
 void report_engine(const Job *job, cJSON *report, const Engine *engine);
 
+// The method, the conditions and the samples.
+void report_timing(cJSON *report, const Measurement *measurement);
+
+// The peak must be in the report.
+void report_waterfall(cJSON *report, const Plan *plan, const Measurement *measurement);
+
 // The rates of a step that takes `seconds`. The counts, share and peak must be in the report.
 void report_rates(cJSON *report, double seconds);
 

@@ -84,52 +84,63 @@ static void add_profile(cJSON *report, const Run *run) {
     json_add_string(report, "trace_path", run->trace_path);
 }
 
-static void add_timing(cJSON *report, const Measurement *measurement) {
-    const Timer *timer = &measurement->timer;
-    json_add_string(report, "timing_method", "blocked_autorange");
-    json_add_number(report, "steps_per_sample", (double)timer->block);
-    json_add_number(report, "median_step_s", measurement->step.median);
-    json_add_number(report, "iqr_step_s", stats_iqr(&measurement->step));
-    cJSON_AddItemToObject(report, "samples_s",
-                          cJSON_CreateDoubleArray(timer->samples.items, timer->samples.count));
-}
-
 static Peak measured_peak(const Job *job, const Ceilings *ceilings) {
-    const Spread *fastest = measure_fastest_matmul(ceilings);
+    const Yardstick *fastest = yardsticks_fastest_matmul(ceilings);
     bool native = fastest == &ceilings->native;
     const char *source =
         arena_printf(job->arena, "matmul ceiling (%s %s, n = %ld)", native ? "native" : "OpenBLAS",
                      native ? ceilings->isa->name : ceilings->blas.kernel, job->options->peak_n);
-    return (Peak){.gflops = fastest->greatest, .source = source, .bandwidth = NAN};
+    return (Peak){.gflops = fastest->best, .source = source, .bandwidth = NAN};
+}
+
+// What the options do not give is measured.
+static Peak peak_of(const Run *run) {
+    const Measurement *measurement = &run->measurement;
+    Peak peak = run->given.source ? run->given : measured_peak(run->job, &measurement->ceilings);
+    if (isnan(peak.bandwidth))
+        peak.bandwidth = measurement->bandwidth;
+    return peak;
+}
+
+static double worst_peak(const Run *run) {
+    if (run->given.source)
+        return run->given.gflops;
+    const Samples *samples = &yardsticks_fastest_matmul(&run->measurement.ceilings)->samples;
+    return stats_spread(run->job->arena, samples->items, samples->count).least;
 }
 
 // From a slow step against the peak, to a fast step against the peak's worst sample.
-static void add_mfu_interval(cJSON *report, const Spread *step, double peak, double worst_peak) {
+static void add_mfu_interval(cJSON *report, const Run *run, const Peak *peak) {
+    const Spread *step = &run->measurement.step;
     double gflop = json_number(report, "flops_per_step") / 1e9;
-    double ends[] = {gflop / step->upper_quartile / peak,
-                     gflop / step->lower_quartile / worst_peak};
+    double ends[] = {gflop / step->upper_quartile / peak->gflops,
+                     gflop / step->lower_quartile / worst_peak(run)};
     cJSON_AddItemToObject(report, "mfu_interval", cJSON_CreateDoubleArray(ends, COUNT_OF(ends)));
 }
 
-static void add_utilisation(cJSON *report, const Run *run) {
-    const Measurement *measurement = &run->measurement;
-    Peak given = run->given;
-    Peak peak = given.source ? given : measured_peak(run->job, &measurement->ceilings);
-    if (isnan(peak.bandwidth))
-        peak.bandwidth = measurement->bandwidth;
+static void add_utilisation(cJSON *report, const Run *run, const Peak *peak) {
     Share share = share_whole(&run->engine->compilation);
     report_share(run->job, report, &share);
-    report_peak(run->job, report, &share, &peak);
-    report_rates(report, measurement->step.median);
-    add_mfu_interval(report, &measurement->step, peak.gflops,
-                     given.source ? given.gflops
-                                  : measure_fastest_matmul(&measurement->ceilings)->least);
-    KernelList kernels = kernel_list_create(run->job->arena, &share.plan, &measurement->profile);
-    report_kernels(run->job, report, &kernels);
-    report_losers(run->job, report, &kernels, &peak);
-    json_add_number(report, "bandwidth_bytes_per_s", measurement->bandwidth);
+    report_peak(run->job, report, &share, peak);
+    report_rates(report, run->measurement.step.median);
+    add_mfu_interval(report, run, peak);
     if (json_number(report, "mfu") > 1)
-        job_warn(run->job, "the step beats its peak, which is therefore too low: %s", peak.source);
+        job_warn(run->job, "the step beats its peak, which is therefore too low: %s", peak->source);
+}
+
+static void add_losses(cJSON *report, const Run *run, const Peak *peak) {
+    const Plan *plan = &run->engine->compilation.plan;
+    KernelList kernels = kernel_list_create(run->job->arena, plan, &run->measurement.interleaved);
+    report_waterfall(report, plan, &run->measurement);
+    report_losers(run->job, report, &kernels, peak);
+    report_kernels(run->job, report, &kernels);
+}
+
+static void add_limits(cJSON *report, const Measurement *measurement) {
+    json_add_number(report, "isa_matmul_gflops", measurement->ceilings.isa_native.best);
+    json_add_number(report, "isa_fma_gflops", measurement->ceilings.isa_fma.best);
+    json_add_number(report, "bandwidth_bytes_per_s", measurement->bandwidth);
+    json_add_number(report, "bandwidth_buffer_bytes", (double)measurement->bandwidth_bytes);
 }
 
 static cJSON *make_report(const Run *run) {
@@ -141,11 +152,14 @@ static cJSON *make_report(const Run *run) {
                    (Count)measurement->executed_flops);
     report_engine(job, report, run->engine);
     add_profile(report, run);
-    add_timing(report, measurement);
-    add_utilisation(report, run);
+    report_timing(report, measurement);
+    Peak peak = peak_of(run);
+    add_utilisation(report, run, &peak);
+    add_losses(report, run, &peak);
     report_experiment(job, report, &run->engine->compilation.model,
                       (Venue){job->machine.cpu, run->engine->isa->name, true});
     report_machine(job, report, &measurement->ceilings);
+    add_limits(report, measurement);
     report_warnings(job, report);
     return report;
 }

@@ -28,7 +28,7 @@ const char *units_plain(Arena *arena, double number) {
 // Divides `amount` by 1000 until it is short, and returns how often, which is less than `count`.
 static int reduce(double *amount, int count) {
     int steps = 0;
-    for (; *amount >= next_unit && steps + 1 < count; steps++)
+    for (; fabs(*amount) >= next_unit && steps + 1 < count; steps++)
         *amount /= 1000;
     return steps;
 }

@@ -1,5 +1,7 @@
 #include "runtime/profile.h"
 
+#include <stdlib.h>
+
 #include "runtime/stats.h"
 
 // What all the threads together did in one kernel, in nanoseconds.
@@ -18,6 +20,13 @@ Mark *profile_new_marks(const Profile *profile) {
 void profile_record(Profile *profile, long number, const Mark *marks) {
     ProfiledStep step = {number, arena_copy(profile->arena, marks, step_bytes(profile))};
     LIST_PUSH(profile->arena, &profile->steps, step);
+}
+
+Profile profile_take(Profile *profile) {
+    Profile taken = *profile;
+    *profile = (Profile){
+        .arena = taken.arena, .threads = taken.threads, .kernel_count = taken.kernel_count};
+    return taken;
 }
 
 const Mark *profile_thread_marks(const Profile *profile, const ProfiledStep *step, int thread) {
@@ -72,4 +81,48 @@ double *profile_medians(const Profile *profile, const Charge *charges, int group
     for (int group = 0; group < group_count; group++)
         medians[group] = stats_spread(arena, seconds[group], profile->steps.count).median;
     return medians;
+}
+
+typedef struct {
+    const ProfiledStep *step;
+    long nanoseconds; // from the first thread's start to the last one's end
+} Span;
+
+static Span span_of(const Profile *profile, const ProfiledStep *step) {
+    long start = profile_step_start(profile, step);
+    return (Span){step, kernel_work(profile, step, profile->kernel_count - 1, start).end - start};
+}
+
+static int shortest_first(const void *left, const void *right) {
+    const Span *a = left, *b = right;
+    return (a->nanoseconds > b->nanoseconds) - (a->nanoseconds < b->nanoseconds);
+}
+
+// Adds `weight` times one step, and returns the part of it that the threads spent between kernels.
+static double charge_threads(const Profile *profile, Span span, const Charge *charges,
+                             double weight, double *seconds) {
+    double scale = weight / 1e9 / profile->threads;
+    long idle = span.nanoseconds * profile->threads;
+    for (int kernel = 0; kernel < profile->kernel_count; kernel++) {
+        KernelWork work = kernel_work(profile, span.step, kernel, 0);
+        seconds[charges[kernel].own] += scale * (double)(work.busy - work.update);
+        seconds[charges[kernel].update] += scale * (double)work.update;
+        idle -= work.busy;
+    }
+    return scale * (double)idle;
+}
+
+void profile_thread_time(const Profile *profile, const Charge *charges, int waiting,
+                         double *seconds) {
+    if (profile->kernel_count == 0)
+        return;
+    int count = profile->steps.count, trimmed = (count - 1) * 2 / 5, kept = count - 2 * trimmed;
+    Span *spans = ARENA_NEW(profile->arena, Span, count);
+    for (int i = 0; i < count; i++)
+        spans[i] = span_of(profile, &profile->steps.items[i]);
+    qsort(spans, (size_t)count, sizeof *spans, shortest_first);
+    for (int i = trimmed; i < trimmed + kept; i++) {
+        double idle = charge_threads(profile, spans[i], charges, 1.0 / kept, seconds);
+        seconds[waiting] += idle;
+    }
 }

@@ -31,6 +31,9 @@ Mark *profile_new_marks(const Profile *profile);
 // Keeps a copy, so that every step writes to the same marks and the warmup has paged them in.
 void profile_record(Profile *profile, long number, const Mark *marks);
 
+// The steps that were recorded so far. `profile` starts again with none.
+Profile profile_take(Profile *profile);
+
 const Mark *profile_thread_marks(const Profile *profile, const ProfiledStep *step, int thread);
 
 // When the first thread began the step. There must be a kernel.
@@ -38,5 +41,11 @@ long profile_step_start(const Profile *profile, const ProfiledStep *step);
 
 // Each group's seconds in one step, as a median over the steps. `charges` has one for each kernel.
 double *profile_medians(const Profile *profile, const Charge *charges, int group_count);
+
+// Adds to `seconds` what the average thread spends on each group in a typical step, and to
+// `seconds[waiting]` its time between kernels. Medians would not add up to a step, so these are
+// means over the fifth of the steps that is nearest the median in length.
+void profile_thread_time(const Profile *profile, const Charge *charges, int waiting,
+                         double *seconds);
 
 #endif

@@ -49,6 +49,14 @@ Team *runner_team(Runner *runner) {
     return runner->team;
 }
 
+char *runner_inputs(const Runner *runner) {
+    return runner->state.region[REGION_INPUT];
+}
+
+void runner_use_inputs(Runner *runner, char *inputs) {
+    runner->state.region[REGION_INPUT] = inputs;
+}
+
 long tensor_size(const StepTensor *tensor) {
     long size = 1;
     for (int d = 0; d < tensor->rank; d++)

@@ -14,6 +14,10 @@ void runner_destroy(Runner *runner);
 
 Team *runner_team(Runner *runner);
 
+// The input region, and a way to step on a copy of it. Put the runner's own back before destroying.
+char *runner_inputs(const Runner *runner);
+void runner_use_inputs(Runner *runner, char *inputs);
+
 // Gives a tensor its initial values, which depend only on the seed, its name and its shape.
 void runner_fill(Runner *runner, const StepTensor *tensor);
 void runner_fill_all(Runner *runner);

@@ -1,4 +1,4 @@
-// Cgroup limits, read from the made-up /proc and /sys trees in tests/cgroups.
+// Cgroup limits and throttling, read from the made-up /proc and /sys trees in tests/cgroups.
 #include <math.h>
 
 #include "runtime/machine.h"
@@ -16,6 +16,9 @@ int main(void) {
     check_limits(arena, "cgroups/v2", 2.5, 1000000); // an ancestor has the tighter memory limit
     check_limits(arena, "cgroups/v1", 4, 2000000);   // only the container's own group is mounted
     check_limits(arena, "cgroups/absent", INFINITY, INFINITY);
+    CHECK(machine_cpu_use(arena, "cgroups/v2").throttled == 1.5);
+    CHECK(machine_cpu_use(arena, "cgroups/v1").throttled == 0.25);
+    CHECK(machine_cpu_use(arena, "cgroups/absent").throttled == 0);
     arena_destroy(arena);
     return check_summary();
 }

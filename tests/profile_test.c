@@ -1,7 +1,8 @@
-// The profiler's schedule, and how made-up marks become kernel times.
+// The profiler's schedule, and how made-up marks become kernel times and a waterfall.
 #include <math.h>
 #include <string.h>
 
+#include "cli/waterfall.h"
 #include "runtime/profile.h"
 #include "runtime/schedule.h"
 #include "tests/support/check.h"
@@ -71,11 +72,30 @@ static void kernel_times_add_up_to_the_step(Arena *arena) {
     CHECK(is_nanoseconds(profile_medians(&profile, together, 1)[0], 200));
 }
 
+static void check_waterfall(Waterfall waterfall, const double *nanoseconds) {
+    for (WaterfallPart part = 0; part < WATERFALL_PARTS; part++)
+        CHECK_THAT(is_nanoseconds(waterfall.seconds[part], nanoseconds[part]), "%s: %g s",
+                   waterfall_name(part), waterfall.seconds[part]);
+}
+
+static void the_waterfall_follows_the_average_thread(Arena *arena) {
+    Range ranges[] = {{.cost.flops = 10}, {.cost.flops = 0}, {.cost.flops = 30, .updates = true}};
+    Plan plan = {.ranges = {.items = ranges, .count = 3}, .totals.forward_flops = 40};
+    Profile profile = {.arena = arena, .threads = 2, .kernel_count = 3};
+    const long scales[] = {50, 1, 1, 1, 90, 1}; // interruptions must not show
+    for (int i = 0; i < COUNT_OF(scales); i++)
+        record(&profile, scales[i]);
+    check_waterfall(waterfall_create(&plan, &profile, 1, 103e-9), (double[]){40, 15, 5, 10, 30, 3});
+    check_waterfall(waterfall_create(&plan, &profile, 0.1, 98e-9),
+                    (double[]){55, 0, 5, 10, 30, -2});
+}
+
 int main(void) {
     Arena *arena = arena_create();
     schedules_follow_pytorch(arena);
     bad_schedules_are_refused(arena);
     kernel_times_add_up_to_the_step(arena);
+    the_waterfall_follows_the_average_thread(arena);
     arena_destroy(arena);
     return check_summary();
 }

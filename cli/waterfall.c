@@ -1,0 +1,44 @@
+#include "cli/waterfall.h"
+
+#include <math.h>
+
+const char *waterfall_name(WaterfallPart part) {
+    static const char *const names[] = {
+        [WATERFALL_AT_PEAK] = "matmuls at the peak",
+        [WATERFALL_BELOW_PEAK] = "matmuls below the peak",
+        [WATERFALL_MEMORY_BOUND] = "memory-bound kernels",
+        [WATERFALL_OPTIMIZER] = "optimizer",
+        [WATERFALL_WAITING] = "waiting at barriers",
+        [WATERFALL_UNEXPLAINED] = "unexplained",
+    };
+    return names[part];
+}
+
+static WaterfallPart part_of(const Range *range) {
+    if (range->phase == PHASE_OPTIMIZER)
+        return WATERFALL_OPTIMIZER;
+    return range->cost.flops > 0 ? WATERFALL_BELOW_PEAK : WATERFALL_MEMORY_BOUND;
+}
+
+// Kernels that skip masked work can seem to beat the peak, and no part may exceed what was timed.
+static void split_matmuls(Waterfall *waterfall, const Totals *totals, double peak_gflops) {
+    double *seconds = waterfall->seconds;
+    double needed = (double)(totals->forward_flops + totals->backward_flops) / (peak_gflops * 1e9);
+    seconds[WATERFALL_AT_PEAK] = fmin(needed, seconds[WATERFALL_BELOW_PEAK]);
+    seconds[WATERFALL_BELOW_PEAK] -= seconds[WATERFALL_AT_PEAK];
+}
+
+Waterfall waterfall_create(const Plan *plan, const Profile *profile, double peak_gflops,
+                           double step_seconds) {
+    Charge *charges = ARENA_NEW(profile->arena, Charge, plan->ranges.count);
+    for (int i = 0; i < plan->ranges.count; i++)
+        charges[i] = (Charge){(int)part_of(&plan->ranges.items[i]), WATERFALL_OPTIMIZER};
+    Waterfall waterfall = {0};
+    profile_thread_time(profile, charges, WATERFALL_WAITING, waterfall.seconds);
+    split_matmuls(&waterfall, &plan->totals, peak_gflops);
+    double explained = 0;
+    for (WaterfallPart part = 0; part < WATERFALL_UNEXPLAINED; part++)
+        explained += waterfall.seconds[part];
+    waterfall.seconds[WATERFALL_UNEXPLAINED] = step_seconds - explained;
+    return waterfall;
+}
