@@ -1,9 +1,10 @@
-"""Takes one measurement of stepc, of its emitted program or of a peer, in a fresh process."""
+"""Takes one measurement of stepc, of its emitted program or of a peer."""
 
 import json
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -13,9 +14,21 @@ from typing import NamedTuple
 HERE = Path(__file__).resolve().parent
 STEPC = os.environ.get("STEPC", HERE.parents[1] / "build" / "stepc")
 
-CONDA_PEERS = ["python=3.12", "pytorch=*=cpu_mkl*", "torchvision", "jax", "jaxlib=*=cpu*"]
-PIP_PEERS = ["torch", "torchvision", "transformers", "jax"]
+CONDA_PEERS = [
+    "python=3.12",
+    "pytorch=*=cpu_mkl*",
+    "torchvision=*=cpu*",
+    "transformers",
+    "jax",
+    "jaxlib=*=cpu*",
+    "onnxruntime=*=*cpu*",
+    "onnx",
+]
+PIP_PEERS = ["torch", "torchvision", "transformers", "jax", "onnxruntime", "onnx"]
 EMITTED_STEPS = 500
+
+# The benchmark reads no profile, and a large model's step takes seconds.
+SHORTEST_PROFILE = ["--steps", "1", "--schedule", "wait=0,warmup=0,active=1"]
 
 # Libraries that pick their own kernels may ignore these, which can only favour the peer.
 HELD_TO_AVX2 = {
@@ -29,7 +42,7 @@ HELD_TO_AVX2 = {
 class Isa(NamedTuple):
     name: str
     march: str = "native"
-    environment: dict | None = None  # for the peers
+    environment: dict | None = None  # holds the peers to a set narrower than the processor's
 
 
 def instruction_sets():
@@ -41,27 +54,29 @@ def instruction_sets():
 
 
 def install_peers(folder):
-    """Returns the Python of the environment in `folder`, after making one if there is none."""
+    """Makes an environment in `folder` if there is none, and adds the peers that it lacks."""
     python = folder / "bin" / "python"
     if not python.exists() and shutil.which("micromamba"):
         create = ["micromamba", "create", "-y", "-p", folder, "-c", "conda-forge", *CONDA_PEERS]
         subprocess.run(create, check=True)
     elif not python.exists():
         subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-    imports = f"import {', '.join(PIP_PEERS)}"
-    if subprocess.run([python, "-c", imports], capture_output=True).returncode != 0:
+    find_all = f"import importlib.util as u; assert all(map(u.find_spec, {PIP_PEERS}))"
+    if subprocess.run([python, "-c", find_all], capture_output=True).returncode != 0:
         subprocess.run([python, "-m", "pip", "install", *PIP_PEERS], check=True)
-    return python
+    if not shutil.which("g++"):
+        sys.exit("torch.compile needs g++; install it")
 
 
 def output_of(command, **options):
     return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True, **options).stdout
 
 
-def stepc_report(arguments):
+def stepc_report(arguments, environment=None):
     """Its JSON, with the whole process's `wall_s` and `peak_bytes`."""
     start = time.perf_counter()
-    with subprocess.Popen([STEPC, *arguments, "--json"], stdout=subprocess.PIPE) as process:
+    command = [STEPC, *arguments, "--json"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, env=environment) as process:
         output = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
     if status != 0:
@@ -70,9 +85,13 @@ def stepc_report(arguments):
     return json.loads(output) | cost
 
 
+def stepc_run(arguments, isa, environment=None):
+    return stepc_report(["run", *arguments, "--isa", isa.name, *SHORTEST_PROFILE], environment)
+
+
 def build_emitted(arguments, isa, folder):
     source, program = folder / "step.c", folder / "step"
-    output_of([STEPC, "emit", *arguments, "-o", source])
+    output_of([STEPC, "emit", *arguments, "--isa", isa.name, "-o", source])
     output_of(["cc", "-O2", f"-march={isa.march}", source, "-lm", "-pthread", "-o", program])
     return program
 
@@ -82,11 +101,49 @@ def emitted_step_seconds(program):
     return float(re.search(r"median step (\S+) ms", printed)[1]) / 1000
 
 
-def peer_step_seconds(python, peer, isa, report):
-    """The peer gets the model, mode, settings and number of threads of stepc's `report`."""
-    environment = os.environ | peer.environment | (isa.environment or {})
-    environment["OMP_NUM_THREADS"] = str(report["threads"])
-    script = HERE / "peers" / peer.script
-    settings = json.dumps(report["shape"] | (peer.settings or {}))
-    command = [python, "-B", script, report["model"], report["mode"], settings]
-    return float(output_of(command, env=environment))
+class PeerProcess:
+    """One process for all of a peer's turns. Between them it is stopped, so it cannot spin."""
+
+    def __init__(self, peer, job, isa, folder, threads):
+        """`job` has the `model`, `mode` and `shape`, and `folder` is the peers' environment."""
+        cache = folder / "cache" / isa.name
+        environment = os.environ | peer.environment | (isa.environment or {})
+        environment |= {
+            "OMP_NUM_THREADS": str(threads),
+            "TORCHINDUCTOR_CACHE_DIR": str(cache / "inductor"),
+            "JAX_COMPILATION_CACHE_DIR": str(cache / "jax"),
+        }
+        script = [folder / "bin" / "python", "-B", HERE / "peers" / peer.script]
+        settings = json.dumps(job["shape"] | (peer.settings or {}))
+        self.name = peer.name
+        self.process = subprocess.Popen(
+            [*script, job["model"], job["mode"], settings, *peer.options],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+            env=environment,
+        )
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.kill()
+        self.process.wait()
+
+    def finish_turn(self):
+        """Waits for the step times of the turn in progress. The first turn is the warm-up."""
+        line = self.process.stdout.readline()
+        if not line:
+            sys.exit(f"{self.name} failed with status {self.process.wait()}")
+        self.process.send_signal(signal.SIGSTOP)
+        return json.loads(line)
+
+    def take_turn(self):
+        self.process.send_signal(signal.SIGCONT)
+        print(file=self.process.stdin, flush=True)
+        return self.finish_turn()
+
+    def peak_bytes(self):
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return 1024 * int(re.search(r"VmHWM:\s*(\d+) kB", status)[1])

@@ -1,13 +1,17 @@
 """What the benchmark runs, against whom, and what it should show."""
 
+import os
 from typing import NamedTuple
 
 
 class Peer(NamedTuple):
     name: str
-    script: str  # in peers/; it takes a model's name, mode and settings, and prints a step time
+    script: str  # in peers/; it takes a model's name, mode and settings, and prints step times
     environment: dict
     settings: dict | None = None  # besides the model's own
+    options: tuple = ()  # of the script
+    compiles: bool = False  # and so has a cache to fill
+    can_be_narrowed: bool = True  # to an instruction set that is not the processor's widest
 
 
 # The allocator's settings spare PyTorch its page faults.
@@ -17,7 +21,18 @@ PYTORCH = Peer(
     {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(16 << 30)},
 )
 TRANSFORMERS = PYTORCH._replace(script="with_transformers.py")
-JAX = Peer("JAX", "with_jax.py", {"JAX_PLATFORMS": "cpu"})
+JAX = Peer("JAX", "with_jax.py", {"JAX_PLATFORMS": "cpu"}, compiles=True)
+JAX_TRANSFORMERS = JAX._replace(script="with_jax_transformers.py")
+ONNX_RUNTIME = Peer("ONNX Runtime", "with_onnxruntime.py", {}, can_be_narrowed=False)
+
+
+def eager_and_compiled(peer):
+    """In inference, freezing lets inductor fold the norms and pack the weights."""
+    environment = peer.environment | {"TORCHINDUCTOR_FREEZING": "1"}
+    compiled = peer._replace(
+        name="torch.compile", environment=environment, options=("--compile",), compiles=True
+    )
+    return [peer, compiled]
 
 
 class Workload(NamedTuple):
@@ -25,7 +40,17 @@ class Workload(NamedTuple):
     arguments: list  # of `stepc run`
     peers: list
     speedup: dict  # the target against the fastest peer, by instruction set
-    limits: dict  # targets for the other figures of bench.py, which are shown only if named here
+    limits: dict  # targets for the other figures of figures.py, which are shown only if named here
+
+
+class Comparison(NamedTuple):
+    """stepc against itself."""
+
+    name: str
+    arguments: list  # of `stepc run`
+    before: list  # more arguments
+    after: list
+    limits: dict  # targets for the changes of figures.py
 
 
 class Count(NamedTuple):
@@ -34,50 +59,124 @@ class Count(NamedTuple):
     limits: dict
 
 
-NEARLY_AS_FAST = {"avx512": 0.9, "avx2": 0.9}
+def speedup(avx512, avx2):
+    return {"avx512": avx512, "avx2": avx2}
 
 
-def resnet(name, *arguments):
-    return Workload(name, list(arguments), [PYTORCH], NEARLY_AS_FAST, limits={"mfu": None})
+LEAN = {"memory_against_pytorch": 1, "memory_against_count": 100}
+
+MLP_LARGE = "mlp --batch 512 --width 1024 --depth 4 --vocab 4096"
+MATMUL_SIDE = 1024
+
+# Any run measures the native matmul and OpenBLAS's, as its ceilings.
+MATMUL = Workload(
+    "matmul", ["mlp", "--peak-n", str(MATMUL_SIDE)], [PYTORCH], speedup(1.1, 1.0), {"share": 90}
+)
 
 
-def transformer(name, *arguments, peer=TRANSFORMERS, compile_ms=None):
-    limits = {"mfu": None, "compile": compile_ms}
-    return Workload(name, list(arguments), [peer], NEARLY_AS_FAST, limits)
+def headline(name, command, peers, target, **limits):
+    return Workload(name, command.split(), peers, target, {"mfu": None} | limits | LEAN)
 
 
-def lora(name, model, rank):
-    peer = TRANSFORMERS._replace(settings={"lora_rank": rank})
-    return transformer(name, model, "--lora-rank", str(rank), peer=peer)
+def against_eager(name, command, peer, **limits):
+    return headline(name, command, [peer], speedup(0.9, 0.9), share=None, **limits)
 
 
-WORKLOADS = [
-    Workload(
+TABLE = [
+    headline(
         "mlp",
-        ["mlp"],
-        [PYTORCH, JAX],
-        speedup={"avx512": 2.5, "avx2": 1.8},
-        limits={
-            "mfu": 55,
-            "ceiling": 80,
-            "compile": 20,
-            "wall": 2,
-            "memory": 100,
-            "emitted": 1.1,
-        },
+        "mlp",
+        [*eager_and_compiled(PYTORCH), JAX],
+        speedup(3.2, 2.1),
+        share=62,
+        mfu=55,
+        ceiling=80,
+        compile=20,
+        wall=2,
+        memory=100,
+        emitted=1.1,
     ),
-    resnet("resnet18-infer", "resnet18", "--mode", "infer"),
-    resnet("resnet18-train", "resnet18"),
-    resnet("resnet18-train-8", "resnet18", "--batch", "8"),
-    resnet("resnet50-infer", "resnet50", "--mode", "infer"),
-    resnet("resnet50-train", "resnet50"),
-    transformer("gpt2", "gpt2", compile_ms=300),
-    transformer("llama", "llama"),
-    lora("llama-lora", "llama", rank=8),
-    transformer("vit", "vit"),
+    headline(
+        "mlp-large", MLP_LARGE, [*eager_and_compiled(PYTORCH), JAX], speedup(1.3, 1.2), share=78
+    ),
+    headline(
+        "resnet18-infer",
+        "resnet18 --mode infer",
+        [*eager_and_compiled(PYTORCH), ONNX_RUNTIME],
+        speedup(1.05, 1.05),
+        share=85,
+    ),
+    headline(
+        "resnet18-train-8",
+        "resnet18 --batch 8",
+        eager_and_compiled(PYTORCH),
+        speedup(1.15, 1.2),
+        share=74,
+    ),
+    headline(
+        "gpt2",
+        "gpt2",
+        [*eager_and_compiled(TRANSFORMERS), JAX_TRANSFORMERS],
+        speedup(1.6, 1.2),
+        share=70,
+        compile=300,
+    ),
+    headline(
+        "llama",
+        "llama",
+        [*eager_and_compiled(TRANSFORMERS), JAX_TRANSFORMERS],
+        speedup(2.0, 1.25),
+        share=74,
+        compile=None,
+    ),
+    MATMUL,
+]
+
+LORA = TRANSFORMERS._replace(settings={"lora_rank": 8})
+
+OTHERS = [
+    against_eager("resnet18-train", "resnet18", PYTORCH),
+    against_eager("resnet50-infer", "resnet50 --mode infer", PYTORCH),
+    against_eager("resnet50-train", "resnet50", PYTORCH),
+    against_eager("llama-lora", "llama --lora-rank 8", LORA, compile=None),
+    against_eager("vit", "vit", TRANSFORMERS, compile=None),
+]
+
+
+def comparison(name, command, before, after, **limits):
+    return Comparison(name, command.split(), before.split(), after.split(), limits)
+
+
+def tenfold(setting, size):
+    before, after = f"--{setting} {size}", f"--{setting} {10 * size}"
+    return comparison(f"growth-{setting}", MLP_LARGE, before, after, step=11, compile=11, memory=11)
+
+
+def two_threads(name, command):
+    return comparison(f"threads-{name}", command, "--threads 1", "--threads 2", rate=1.8)
+
+
+def crowded(name, command):
+    threads = 8 * len(os.sched_getaffinity(0))
+    return comparison(f"crowded-{name}", command, "", f"--threads {threads}", step=None)
+
+
+SCALING = [
+    tenfold("batch", 512),
+    tenfold("depth", 4),
+    two_threads("mlp-large", MLP_LARGE),
+    two_threads("resnet18-infer", "resnet18 --mode infer"),
+    two_threads("resnet18-train-8", "resnet18 --batch 8"),
+    two_threads("gpt2", "gpt2"),
+    two_threads("llama", "llama"),
+    crowded("mlp", "mlp"),
+    crowded("mlp-large", MLP_LARGE),
+    comparison("awkward", "mlp", "", "--batch 63 --width 250 --vocab 509", rate=0.8),
 ]
 
 COUNTS = [
     Count("count-deep", ["mlp", "--depth", "20000"], {"wall": 2}),
     Count("count-flux", ["flux"], {"wall": 2, "memory": 500}),
 ]
+
+GROUPS = {"table": TABLE, "others": OTHERS, "scaling": SCALING, "counts": COUNTS}

@@ -1,5 +1,6 @@
-"""The workloads in eager PyTorch, with its fused AdamW and channels-last images."""
+"""The workloads in PyTorch, with fused AdamW and channels-last images; eager unless --compile."""
 
+import sys
 from functools import partial
 
 import timing
@@ -9,7 +10,12 @@ from torch import nn
 from torch.nn import functional as F
 
 
+def compile_if_asked(function):
+    return torch.compile(function) if "--compile" in sys.argv else function
+
+
 def training(model, loss):
+    loss = compile_if_asked(loss)
     optimizer = torch.optim.AdamW(model.parameters(), lr=1e-3, fused=True)
 
     def run_steps(steps):
@@ -22,12 +28,22 @@ def training(model, loss):
 
 
 def inference(model, *inputs):
-    model.eval()
+    model = compile_if_asked(model.eval())
 
     @torch.inference_mode()
     def run_steps(steps):
         for _ in range(steps):
             model(*inputs)
+
+    return run_steps
+
+
+def matmul(n):
+    a, b, c = torch.rand(3, n, n) - 0.5
+
+    def run_steps(steps):
+        for _ in range(steps):
+            torch.mm(a, b, out=c)
 
     return run_steps
 
@@ -49,7 +65,7 @@ def resnet(name, mode, batch, size, classes):
     return training(model, lambda: F.cross_entropy(model(images), labels))
 
 
-MODELS = {("mlp", "train"): mlp} | {
+MODELS = {("matmul", "infer"): matmul, ("mlp", "train"): mlp} | {
     (name, mode): partial(resnet, name, mode)
     for name in ["resnet18", "resnet50"]
     for mode in ["train", "infer"]

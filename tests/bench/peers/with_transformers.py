@@ -1,4 +1,4 @@
-"""The transformer workloads in eager PyTorch, with scaled_dot_product_attention and fused AdamW."""
+"""The transformer workloads in PyTorch, with scaled_dot_product_attention and fused AdamW."""
 
 import sys
 from functools import partial
