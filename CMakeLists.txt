@@ -30,7 +30,7 @@ find_library(CJSON_LIBRARY cjson REQUIRED)
 
 file(GLOB embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
   examples/*.model frontend/library/*.model frontend/families/*.model
-  ir/elementwise.def codegen/templates/*
+  ir/elementwise.def codegen/templates/* cli/templates/*
   runtime/step.h runtime/random.h runtime/team.[ch] runtime/runner.[ch] runtime/blas_matmul.c
   runtime/tile/*.h runtime/cuda/state.h runtime/cuda/program.h runtime/devices.json)
 string(REPLACE ";" "," embedded_argument "${embedded}")

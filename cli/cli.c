@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "cli/help.h"
+#include "cli/html.h"
 #include "cli/json.h"
 #include "cli/output.h"
 
@@ -16,20 +17,30 @@ static int usage_error(const Command *command, Diag *diag) {
     return STATUS_USAGE;
 }
 
-// The report is printed even if its file cannot be written, since it may have taken long to make.
+static bool save_page(const Job *job, const cJSON *report, const Text *printed) {
+    Text page = {.arena = job->arena};
+    html_render(&page, job, report, text_string(printed));
+    return output_text(job->options->html, &page, job->diag);
+}
+
+// The report is printed even if its files cannot be written, since it may have taken long to make.
 static bool publish(const Command *command, const Job *job, const cJSON *report) {
     const Options *options = job->options;
     Text json = {.arena = job->arena}, text = {.arena = job->arena};
     if (options->json || options->json_out)
         json_print(&json, report);
-    if (!options->json)
+    if (!options->json || options->html)
         command->render(&text, report);
     bool saved = !options->json_out || output_text(options->json_out, &json, job->diag);
+    if (options->html && !save_page(job, report, &text))
+        saved = false;
     return output_text(NULL, options->json ? &json : &text, job->diag) && saved;
 }
 
 static int perform(Arena *arena, const Command *command, const Options *options, Diag *diag) {
     if (options->json_out && !output_check(arena, options->json_out, diag))
+        return STATUS_FAILED;
+    if (options->html && !output_check(arena, options->html, diag))
         return STATUS_FAILED;
     Job job = job_start(arena, options, diag);
     cJSON *report = command->perform(&job);

@@ -1,0 +1,46 @@
+// The top of the page: what was measured, the main figures, and what to beware of.
+
+const settingsOf = values => Object.entries(values).map(([name, value]) => `${name}=${value}`);
+const stepTimeOf = report => report.median_step_s ?? report.step_s;
+
+function tile(name, value, detail) {
+    return value !== NONE && html("div", {},
+        html("dt", {class: "faint"}, name),
+        html("dd", {class: "value"}, value),
+        html("dd", {class: "faint"}, detail));
+}
+
+function heading(title, subtitle) {
+    document.title = `${title} · stepc`;
+    return html("h1", {}, title, " ", html("span", {class: "faint"}, subtitle));
+}
+
+const warningsOf = lines => lines.map(line => html("p", {class: "warning"}, line));
+
+function placeOf(report) {
+    if (!report.machine) return report.device && `${report.devices} × ${report.device.name}`;
+    const threads = `${report.threads} thread${report.threads === 1 ? "" : "s"}`;
+    return joined(report.machine.cpu, report.isa, threads);
+}
+
+function headline(report) {
+    const interval = report.mfu_interval?.map(percent).join(" to ");
+    const tokens = known(report.tokens_per_s) && `${scaled(report.tokens_per_s)} tokens/s`;
+    const peak = flopRate(report.peak_used_gflops * 1e9);
+    const fit = report.fits != null && (report.fits ? "fits the device" : "does not fit");
+    const basis = [report.peak_source && `The peak: ${report.peak_source}`, report.assumptions];
+    return html("header", {id: "headline"},
+        heading(report.model, joined(report.mode, report.dtype, placeOf(report))),
+        faint(joined(settingsOf(report.shape))),
+        html("dl", {class: "tiles"},
+            tile("MFU", percent(report.mfu), interval),
+            known(stepTimeOf(report))
+                ? tile("Step", time(stepTimeOf(report)), tokens)
+                : tile("Step, at best", time(report.min_step_s), `at a peak of ${peak}`),
+            tile("Achieved", flopRate(report.achieved_gflops * 1e9), `of ${peak}`),
+            tile("Work per step", flops(report.flops_per_step), exact(report.flops_per_step)),
+            tile("Parameters", scaled(report.parameters), exact(report.parameters)),
+            tile("Memory", bytes(report.memory.total), fit)),
+        html("p", {class: "basis faint"}, joined(...basis)),
+        warningsOf([...report.notes, ...report.warnings]));
+}

@@ -1,0 +1,13 @@
+// Puts the page together. A part that does not apply to the report leaves itself out.
+
+function showReport(report, sources) {
+    const parts = report.runs
+        ? sweepParts(report)
+        : [headline, waterfall, roofline, profile, source].map(part => part(report, sources));
+    filled(document.querySelector("main"), {}, parts);
+    drawPlots();
+    addEventListener("resize", drawPlots);
+}
+
+const dataOf = id => parseExactly(document.getElementById(id).textContent);
+showReport(dataOf("report"), dataOf("sources"));
