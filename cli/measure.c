@@ -7,7 +7,6 @@
 #include "cli/doubts.h"
 
 enum { USUAL_WARMUP = 10, USUAL_ITERATIONS = 50, USUAL_TRIALS = 3 };
-enum { SMALLEST_COPY = 64 << 20, LARGEST_COPY = 512 << 20 };
 
 // Seconds for the bandwidth: beside a step, and when the machine itself is the subject.
 static const double brief_window = 0.04;
@@ -72,21 +71,6 @@ static bool measure_steps(Job *job, const Engine *engine, Stepper *stepper,
     return engine_check(job, engine);
 }
 
-// The copy should dwarf the caches, and still leave the machine most of its memory.
-static size_t copy_bytes(const Job *job, double wanted) {
-    return (size_t)fmin(fmin(wanted, LARGEST_COPY), (double)job->machine.memory_bytes / 4);
-}
-
-// A small step gets a small copy, so that a small run stays small.
-static void measure_bandwidth(Job *job, const Engine *engine, Measurement *measurement) {
-    double step = (double)compile_total_memory(&engine->compilation.plan.memory);
-    double room = ((double)job->machine.memory_bytes - step) / 2;
-    progress_update(job->progress, "measuring the bandwidth", 0, 0);
-    measurement->bandwidth_bytes = copy_bytes(job, fmax(fmin(step, room), SMALLEST_COPY));
-    measurement->bandwidth =
-        ceiling_bandwidth(runner_team(engine->runner), measurement->bandwidth_bytes, brief_window);
-}
-
 static void warn_if_diverged(Job *job, const Engine *engine) {
     float loss = 0;
     if (engine_loss(engine, &loss) && !isfinite(loss))
@@ -94,7 +78,8 @@ static void warn_if_diverged(Job *job, const Engine *engine) {
 }
 
 bool measure(Job *job, const Engine *engine, Measurement *measurement) {
-    measure_bandwidth(job, engine, measurement); // first, while the process is at its smallest
+    progress_update(job->progress, "measuring the bandwidth", 0, 0);
+    measurement->bandwidth = ceiling_bandwidth(runner_team(engine->runner), brief_window);
     Stepper stepper;
     bool done =
         stepper_start(job, engine, &stepper) && measure_steps(job, engine, &stepper, measurement);
@@ -117,7 +102,7 @@ static bool measure_team(Job *job, Team *team, Limits *limits) {
     }
     limits->ceilings = yardsticks_finish(&bench);
     progress_update(job->progress, "measuring the bandwidth", 0, 0);
-    limits->bandwidth = ceiling_bandwidth(team, copy_bytes(job, LARGEST_COPY), full_window);
+    limits->bandwidth = ceiling_bandwidth(team, full_window);
     return true;
 }
 

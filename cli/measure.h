@@ -15,9 +15,8 @@ typedef struct {
     Timer timer;
     Spread step; // seconds
     Ceilings ceilings;
-    double bandwidth;       // of the memory, in bytes a second
-    size_t bandwidth_bytes; // the buffer that it was measured in
-    CpuUse cpu_use;         // during the timing
+    double bandwidth; // of the memory, in bytes a second
+    CpuUse cpu_use;   // during the timing
 } Measurement;
 
 bool measure(Job *job, const Engine *engine, Measurement *measurement);

@@ -176,9 +176,7 @@ static void put_ceilings(Text *out, const cJSON *report) {
                 figure_plain(out, report, "matmul_peak_gflops"),
                 figure_plain(out, report, "fma_peak_gflops"));
     if (isfinite(json_number(report, "bandwidth_bytes_per_s")))
-        text_printf(out, ", %s/s copying within %s",
-                    figure_bytes(out, report, "bandwidth_bytes_per_s"),
-                    figure_bytes(out, report, "bandwidth_buffer_bytes"));
+        text_printf(out, ", %s/s from memory", figure_bytes(out, report, "bandwidth_bytes_per_s"));
     if (strcmp(isa, json_string(json_get(report, "machine"), "isa")) != 0)
         figure_line(out, "", "%s GFLOP/s matmul, %s GFLOP/s FMA with %s alone",
                     figure_plain(out, report, "isa_matmul_gflops"),

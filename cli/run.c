@@ -140,7 +140,6 @@ static void add_limits(cJSON *report, const Measurement *measurement) {
     json_add_number(report, "isa_matmul_gflops", measurement->ceilings.isa_native.best);
     json_add_number(report, "isa_fma_gflops", measurement->ceilings.isa_fma.best);
     json_add_number(report, "bandwidth_bytes_per_s", measurement->bandwidth);
-    json_add_number(report, "bandwidth_buffer_bytes", (double)measurement->bandwidth_bytes);
 }
 
 static cJSON *make_report(const Run *run) {

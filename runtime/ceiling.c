@@ -1,12 +1,13 @@
 #include "runtime/ceiling.h"
 
 #include <math.h>
+#include <stdatomic.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "runtime/random.h"
 
-enum { FMA_ROUNDS = 1 << 18, COLUMN_UNIT = 64, FEWEST_COPIES = 4 };
+enum { FMA_ROUNDS = 1 << 18, COLUMN_UNIT = 64, FEWEST_SWEEPS = 4 };
+enum { SWEPT_BYTES = 2 << 20, LINE_BYTES = 64 }; // for each thread
 
 struct Ceiling {
     Team *team;
@@ -87,35 +88,39 @@ double ceiling_fma(Team *team, const Isa *isa, double seconds) {
     return gflops(team, fma_share, (void *)isa, seconds);
 }
 
-typedef struct {
-    char *memory;
-    size_t share; // a worker owns twice this many bytes
-} Copy;
-
-// Untouched pages are all one page of zeros. Touching them also puts them near their worker.
-static void fill_share(Worker *w, void *context) {
-    const Copy *copy = context;
-    memset(copy->memory + 2 * copy->share * (size_t)w->id, 1, 2 * copy->share);
-}
-
-static void copy_share(Worker *w, void *context) {
-    const Copy *copy = context;
-    char *from = copy->memory + 2 * copy->share * (size_t)w->id;
-    memcpy(from + copy->share, from, copy->share);
-}
-
-double ceiling_bandwidth(Team *team, size_t bytes, double seconds) {
-    Copy copy = {pages_create(bytes), bytes / 2 / (size_t)team_size(team)};
-    if (!copy.memory)
-        return NAN;
-    team_run(team, fill_share, &copy);
-    double moved = 2.0 * (double)copy.share * team_size(team), best = 0;
-    long end = clock_nanoseconds() + (long)(seconds * 1e9);
-    for (int copies = 0; copies < FEWEST_COPIES || clock_nanoseconds() < end; copies++) {
-        long start = clock_nanoseconds();
-        team_run(team, copy_share, &copy);
-        best = fmax(best, moved * 1e9 / (double)(clock_nanoseconds() - start));
+// Writing also puts the pages near their worker.
+static void evict_share(Worker *w, void *memory) {
+    char *own = (char *)memory + (size_t)w->id * SWEPT_BYTES;
+    for (char *line = own; line < own + SWEPT_BYTES; line += LINE_BYTES) {
+        *line = 1;
+#ifdef __x86_64__
+        __builtin_ia32_clflush(line);
+#else
+        __asm__ volatile("dc civac, %0" : : "r"(line) : "memory");
+#endif
     }
-    pages_destroy(copy.memory, bytes);
+    atomic_thread_fence(memory_order_seq_cst);
+}
+
+static void read_share(Worker *w, void *memory) {
+    const volatile char *own = (char *)memory + (size_t)w->id * SWEPT_BYTES;
+    for (size_t i = 0; i < SWEPT_BYTES; i += LINE_BYTES)
+        (void)own[i];
+}
+
+double ceiling_bandwidth(Team *team, double seconds) {
+    size_t bytes = (size_t)team_size(team) * SWEPT_BYTES;
+    char *memory = pages_create(bytes);
+    if (!memory)
+        return NAN;
+    double best = 0;
+    long end = clock_nanoseconds() + (long)(seconds * 1e9);
+    for (int sweeps = 0; sweeps < FEWEST_SWEEPS || clock_nanoseconds() < end; sweeps++) {
+        team_run(team, evict_share, memory);
+        long start = clock_nanoseconds();
+        team_run(team, read_share, memory);
+        best = fmax(best, (double)bytes * 1e9 / (double)(clock_nanoseconds() - start));
+    }
+    pages_destroy(memory, bytes);
     return best;
 }

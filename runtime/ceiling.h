@@ -20,8 +20,8 @@ double ceiling_openblas(Ceiling *ceiling, const Blas *blas, double seconds);
 // GFLOP/s of multiply-adds that never leave the registers.
 double ceiling_fma(Team *team, const Isa *isa, double seconds);
 
-// Bytes read and written a second, as one half of `bytes` of memory is copied to the other: the
-// best copy in `seconds`. NaN if there is no such memory.
-double ceiling_bandwidth(Team *team, size_t bytes, double seconds);
+// Bytes a second read from main memory: the best sweep in `seconds` over lines that were evicted
+// from every cache, so that no buffer larger than the caches is needed. NaN if there is no memory.
+double ceiling_bandwidth(Team *team, double seconds);
 
 #endif

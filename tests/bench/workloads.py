@@ -68,9 +68,9 @@ LEAN = {"memory_against_pytorch": 1, "memory_against_count": 100}
 MLP_LARGE = "mlp --batch 512 --width 1024 --depth 4 --vocab 4096"
 MATMUL_SIDE = 1024
 
-# Any run measures the native matmul and OpenBLAS's, as its ceilings.
+# Any run measures the native matmul and OpenBLAS's as its ceilings, by default at MATMUL_SIDE.
 MATMUL = Workload(
-    "matmul", ["mlp", "--peak-n", str(MATMUL_SIDE)], [PYTORCH], speedup(1.1, 1.0), {"share": 90}
+    "matmul", ["mlp"], [PYTORCH], speedup(1.1, 1.0), {"share": 90}
 )
 
 
