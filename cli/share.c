@@ -61,6 +61,11 @@ static bool split_batch(Job *job, const Model *model, Share *share) {
     share->micro_batch = asked ? asked : most;
     share->passes =
         (batch ? (double)batch / (double)share->micro_batch : 1) / (double)share->devices;
+    share->filled = 1;
+    if (batch >= share->devices) { // the busiest device sets the pace, and no pass is a partial one
+        share->passes = (double)divide_up((Count)most, share->micro_batch);
+        share->filled = (double)most / (share->passes * (double)share->micro_batch);
+    }
     if (batch)
         share->cache_bytes = divide_up(share->cache_bytes * (Count)most, batch);
     if (share->devices > 1 && batch < share->devices)

@@ -10,6 +10,7 @@ typedef struct {
     long devices;
     long micro_batch; // 0 if the model has no `batch` setting
     double passes;    // of the plan in a step; below 1 if devices split a sample among them
+    double filled;    // the share of those passes' samples that there really are
 
     // An ordinary job holds its gradients and then updates once, moving `update_bytes`, whereas
     // stepc's own step updates each parameter as soon as its gradient is known.
