@@ -121,6 +121,10 @@ class Lora(ModelCase):
         self.assertIn("`v_proj` matches no `linear` layer", error)
         self.assertIn("my_v_proj", error)
 
+    def test_a_tied_head_is_a_target_under_its_own_name(self):
+        count = stepc.run_json("count", "llama", "--lora-rank", 2, "--lora-targets", "lm_head")
+        self.assertEqual(count["trainable_parameters"], 2 * (576 + 49152))
+
     def test_a_fine_tune_starts_as_its_base_model(self):
         model, base = self.model(TWO_LAYERS), self.folder / "base.safetensors"
         stepc.run("exec", model, "--mode", "infer", "--save", base)
