@@ -31,7 +31,8 @@ find_library(CJSON_LIBRARY cjson REQUIRED)
 file(GLOB embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
   examples/*.model frontend/library/*.model frontend/families/*.model
   ir/elementwise.def codegen/templates/* cli/templates/*
-  runtime/step.h runtime/random.h runtime/team.[ch] runtime/runner.[ch] runtime/blas_matmul.c
+  runtime/step.h runtime/integer.h runtime/random.h runtime/tensor.h
+  runtime/team.[ch] runtime/runner.[ch] runtime/blas_matmul.c
   runtime/tile/*.h runtime/cuda/state.h runtime/cuda/program.h runtime/devices.json)
 string(REPLACE ";" "," embedded_argument "${embedded}")
 add_custom_command(OUTPUT embedded_files.c

@@ -15,6 +15,10 @@ bool node_attends(const Node *node) {
     return node->op == OP_ATTENTION || node->op == OP_ATTENTION_GRAD;
 }
 
+const Node *attention_bias(const Node *node) {
+    return node->input_count - (node->op == OP_ATTENTION_GRAD) > 3 ? node->inputs[3] : NULL;
+}
+
 // Each of these orders puts the dimension that vectors run along last.
 static Order window_input_order(const Node *node, int input) {
     bool is_weight = input == 1 && (node->op == OP_CONV || node->op == OP_CONV_TRANSPOSE);

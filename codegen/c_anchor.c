@@ -48,7 +48,7 @@ static const char *matching_columns(const Writer *w, const Node *node, int input
 
 static void write_take(Writer *w, const Node *node) {
     code_line(&w->code, "%s(w, %s, %s, %s, %" PRId64 ", %s);", c_primitive(w, "take", node),
-              c_place(w, node), block_of(w, node), matching_columns(w, node, 0, 1U),
+              c_place(w->arena, node), block_of(w, node), matching_columns(w, node, 0, 1U),
               node->inputs[0]->shape.dim[0], one_per_row(w, node, 1));
 }
 
@@ -65,8 +65,8 @@ static void write_take_grad(Writer *w, const Node *node) {
 static void write_cross_entropy(Writer *w, const Node *node) {
     Operand loss = c_operand(w, node);
     code_line(&w->code, "tile_cross_entropy(w, %s, %s, %" PRId64 ", %s, %" PRId64 ", %s, %s);",
-              c_place(w, node), w->rows, shape_back(&node->inputs[0]->shape, 1), loss.pointer,
-              loss.row, whole_rows(w, node, 0), one_per_row(w, node, 1));
+              c_place(w->arena, node), w->rows, shape_back(&node->inputs[0]->shape, 1),
+              loss.pointer, loss.row, whole_rows(w, node, 0), one_per_row(w, node, 1));
 }
 
 static void write_cross_entropy_grad(Writer *w, const Node *node) {

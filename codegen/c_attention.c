@@ -3,10 +3,6 @@
 
 #include "codegen/c_writer.h"
 
-static bool has_bias(const Node *node) {
-    return node->input_count > (node->op == OP_ATTENTION_GRAD ? 4 : 3);
-}
-
 static const char *strides(const Writer *w, const char *name, const Node *x) {
     const int64_t *stride = value_of(w->low, x)->view.stride;
     return FORMAT(w, " .%s = {%" PRId64 ", %" PRId64 "},", name, stride[2], stride[3]);
@@ -26,7 +22,7 @@ void c_declare_heads(Writer *w, const Node *node) {
               attention->causal, attention->window, c_float(w->arena, attention->scale),
               c_float(w->arena, attention->softcap));
     code_line(&w->code, "%s%s%s%s%s", strides(w, "q", inputs[0]) + 1, strides(w, "k", inputs[1]),
-              strides(w, "v", inputs[2]), has_bias(node) ? strides(w, "bias", inputs[3]) : "",
+              strides(w, "v", inputs[2]), attention_bias(node) ? strides(w, "bias", inputs[3]) : "",
               node->op == OP_ATTENTION_GRAD ? strides(w, "g", inputs[node->input_count - 1]) : "");
     w->code.depth--;
     code_line(&w->code, "};");
@@ -49,9 +45,9 @@ static const char *head_of(const Writer *w, const Node *node, const Node *x) {
 
 void c_write_attention(Writer *w, const Node *node) {
     Node *const *inputs = node->inputs;
-    const char *sources =
-        FORMAT(w, "%s, %s, %s, %s", head_of(w, node, inputs[0]), head_of(w, node, inputs[1]),
-               head_of(w, node, inputs[2]), has_bias(node) ? head_of(w, node, inputs[3]) : "0");
+    const char *sources = FORMAT(w, "%s, %s, %s, %s", head_of(w, node, inputs[0]),
+                                 head_of(w, node, inputs[1]), head_of(w, node, inputs[2]),
+                                 attention_bias(node) ? head_of(w, node, inputs[3]) : "0");
     Operand out = c_operand(w, node);
     if (node->op == OP_ATTENTION)
         code_line(&w->code, "tile_attention(w, &heads, TILE(0), %s, %s, %s, %" PRId64 ", %s);",

@@ -36,10 +36,9 @@ static void write_map(Writer *w, const Node *step, const char *name, int first_i
 }
 
 static void check_divisor(Writer *w, const Node *step) {
-    bool divides = step->attr.elementwise == EW_floordiv || step->attr.elementwise == EW_mod;
-    if (divides && step->dtype == DTYPE_INT && step->inputs[1]->op != OP_CONSTANT)
-        code_line(&w->code, "tile_check_divisor(w, %s, %s, %s);", c_place(w, step), extent(w, step),
-                  tile_of(w, step, step->inputs[1]));
+    if (node_may_divide_by_zero(step))
+        code_line(&w->code, "tile_check_divisor(w, %s, %s, %s);", c_place(w->arena, step),
+                  extent(w, step), tile_of(w, step, step->inputs[1]));
 }
 
 // The position of each element in the row-major order of `step`, in the form of an operand.
@@ -59,8 +58,9 @@ static const char *is_first(const Writer *w, const Node *step) {
 
 static void write_reduce(Writer *w, const Node *step, const Buffer *partial) {
     View view = view_in(w->low, w->kernel, step);
-    Operand result = partial ? c_operand_from(w, FORMAT(w, "my_%s", c_variable(w, step)), &view)
-                             : c_operand(w, step);
+    Operand result = partial
+                         ? c_operand_from(w, FORMAT(w, "my_%s", c_variable(w->arena, step)), &view)
+                         : c_operand(w, step);
     code_line(&w->code, "%s(%s, %s, %s, %s);", c_primitive(w, ir_node_name(step), step),
               extent(w, step), arguments(w, step, result), tile_of(w, step, step->inputs[0]),
               partial ? "0" : is_first(w, step));

@@ -3,36 +3,13 @@
 
 #include "codegen/c_writer.h"
 
-const char *c_kernel_name(Arena *arena, const Kernel *kernel) {
-    return arena_printf(arena, "k%d_%s", kernel->number, ir_node_name(kernel->steps.items[0]));
-}
-
-static void write_heading(Writer *w) {
-    const Kernel *kernel = w->kernel;
-    const Origin *origin = kernel->steps.items[0]->origin;
-    Text ops = {.arena = w->arena};
-    for (int s = 0; s < kernel->steps.count; s++)
-        text_printf(&ops, "%s%s", s ? " + " : "", ir_node_name(kernel->steps.items[s]));
-    if (origin)
-        code_line(&w->code, "// %s:%d: %s", c_comment(w->arena, origin->place.source->path),
-                  origin->place.line,
-                  c_comment(w->arena, place_line_text(w->arena, origin->place)));
-    bool scoped = origin && *origin->scope;
-    code_line(&w->code, "// %s%s%s, over %s: %s", phase_name(kernel->phase), scoped ? " of " : "",
-              scoped ? c_comment(w->arena, origin->scope) : "",
-              shape_text(w->arena, &kernel->domain), c_comment(w->arena, text_string(&ops)));
-}
-
 static void declare_scalar(Writer *w, const Node *node) {
     const char *value = node->op == OP_CORRECTION ? FORMAT(w, "s->correction[%d]", node->attr.index)
-                        : node->dtype == DTYPE_INT ? c_long(w->arena, node->attr.integer)
-                                                   : c_float(w->arena, node->attr.real);
-    code_line(&w->code, "const %s %s = %s;", c_type(node), c_variable(w, node), value);
+                                                  : c_constant(w->arena, node);
+    code_line(&w->code, "const %s %s = %s;", c_type(node), c_variable(w->arena, node), value);
 }
 
 static void declare_buffer(Writer *w, Access access) {
-    static const char *const regions[] = {
-        [STORAGE_STORED] = "STORED", [STORAGE_INPUT] = "INPUT", [STORAGE_ARENA] = "ARENA"};
     const Node *node = access.buffer->node;
     if (access.buffer->storage == STORAGE_SCALAR) {
         declare_scalar(w, node);
@@ -40,7 +17,7 @@ static void declare_buffer(Writer *w, Access access) {
     }
     const char *name = node->op == OP_LEAF ? node->attr.leaf->name : NULL;
     code_line(&w->code, "%s%s *%s = %s(%" PRId64 "); // %s%s%s", access.writes ? "" : "const ",
-              c_type(node), c_variable(w, node), regions[access.buffer->storage],
+              c_type(node), c_variable(w->arena, node), c_region(access.buffer),
               access.buffer->offset, shape_text(w->arena, &node->shape), name ? " " : "",
               name ? c_comment(w->arena, name) : "");
 }
@@ -50,7 +27,7 @@ static int64_t partial_size(const Writer *w, const Buffer *partial) {
 }
 
 static void start_partial(Writer *w, const Node *step, const Buffer *partial) {
-    const char *name = c_variable(w, step), *type = c_type(step);
+    const char *name = c_variable(w->arena, step), *type = c_type(step);
     int64_t size = partial_size(w, partial);
     code_line(&w->code, "%s *all_%s = ARENA(%" PRId64 "); // one for each thread", type, name,
               partial->offset);
@@ -62,7 +39,7 @@ static void start_partial(Writer *w, const Node *step, const Buffer *partial) {
 
 static void finish_partial(Writer *w, const Node *step, const Buffer *partial) {
     enum { PIECE = 256 };
-    const char *name = c_variable(w, step);
+    const char *name = c_variable(w->arena, step);
     int64_t size = shape_size(&step->shape);
     code_open(&w->code, "FOR_MY_SHARE(job, %" PRId64 ")", divide_up(size, PIECE));
     code_line(&w->code, "long j = job * %d;", PIECE);
@@ -76,7 +53,8 @@ static void finish_partial(Writer *w, const Node *step, const Buffer *partial) {
 static void write_declarations(Writer *w) {
     const Kernel *kernel = w->kernel;
     for (int i = 0; i < kernel->accesses.count; i++)
-        declare_buffer(w, kernel->accesses.items[i]);
+        if (!kernel->accesses.items[i].buffer->is_partial)
+            declare_buffer(w, kernel->accesses.items[i]);
     if (kernel->anchor && node_slides(kernel->anchor))
         c_declare_slide(w, kernel->anchor);
     if (kernel->anchor && node_attends(kernel->anchor))
@@ -84,8 +62,8 @@ static void write_declarations(Writer *w) {
     for (int s = 0; s < kernel->steps.count; s++) {
         const Node *step = kernel->steps.items[s];
         if (buffer_of(w->low, step)->storage == STORAGE_NONE)
-            code_line(&w->code, "%s *%s = TILE(%" PRId64 ");", c_type(step), c_variable(w, step),
-                      w->tiling->places[s].scratch);
+            code_line(&w->code, "%s *%s = TILE(%" PRId64 ");", c_type(step),
+                      c_variable(w->arena, step), w->tiling->places[s].scratch);
         if (w->tiling->places[s].partial)
             start_partial(w, step, w->tiling->places[s].partial);
     }
@@ -192,7 +170,7 @@ void c_write_kernel(Text *out, const CpuPlan *cpu, const Kernel *kernel) {
                 .low = cpu->low,
                 .kernel = kernel,
                 .tiling = &cpu->tilings[kernel->number]};
-    write_heading(&w);
+    c_write_heading(&w.code, kernel);
     code_open(&w.code, "KERNEL(%s)", c_kernel_name(w.arena, kernel));
     write_declarations(&w);
     open_jobs(&w);

@@ -3,16 +3,6 @@
 
 #include "codegen/c_writer.h"
 
-const char *c_type(const Node *node) {
-    return node->dtype == DTYPE_INT ? "long" : "float";
-}
-
-const char *c_variable(const Writer *w, const Node *node) {
-    static const char *const leaves[] = {"input", "param", "buffer", "moment", "literal"};
-    const char *kind = node->op == OP_LEAF ? leaves[node->attr.leaf->kind] : ir_node_name(node);
-    return FORMAT(w, "%s_%d", kind, node->id);
-}
-
 const char *c_primitive(const Writer *w, const char *name, const Node *result) {
     return FORMAT(w, "tile_%s%s", name, result->dtype == DTYPE_INT ? "_long" : "");
 }
@@ -37,7 +27,7 @@ Operand c_operand_from(const Writer *w, const char *base, const View *view) {
 }
 
 Operand c_view_operand(const Writer *w, const View *view) {
-    const char *name = c_variable(w, view->buffer->node);
+    const char *name = c_variable(w->arena, view->buffer->node);
     bool scalar = view->buffer->storage == STORAGE_SCALAR;
     return c_operand_from(w, scalar ? FORMAT(w, "&%s", name) : name, view);
 }
@@ -47,18 +37,11 @@ const char *c_origin(const Writer *w, const Node *node) {
     return c_view_operand(w, &(View){.buffer = view->buffer, .offset = view->offset}).pointer;
 }
 
-const char *c_place(const Writer *w, const Node *node) {
-    if (!node->origin)
-        return "\"\"";
-    Place place = node->origin->place;
-    return c_string(w->arena, FORMAT(w, "%s:%d", place.source->path, place.line));
-}
-
 Operand c_operand(const Writer *w, const Node *node) {
     View view = view_in(w->low, w->kernel, node);
     if (view.buffer->storage != STORAGE_NONE)
         return c_view_operand(w, &view);
-    const char *name = c_variable(w, node);
+    const char *name = c_variable(w->arena, node);
     if (tiling_is_per_row(w->tiling, node))
         return (Operand){name, 1, 0};
     if (node == w->kernel->anchor && w->in_strip && !w->tiling->packs_once)

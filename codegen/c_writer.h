@@ -3,7 +3,7 @@
 #ifndef STEPC_C_WRITER_H
 #define STEPC_C_WRITER_H
 
-#include "codegen/c_text.h"
+#include "codegen/c_shared.h"
 #include "codegen/cpu.h"
 
 typedef struct {
@@ -26,9 +26,6 @@ typedef struct {
     int64_t row, col;
 } Operand;
 
-#define FORMAT(w, ...) arena_printf((w)->arena, __VA_ARGS__)
-
-const char *c_kernel_name(Arena *arena, const Kernel *kernel);
 void c_write_kernel(Text *out, const CpuPlan *cpu, const Kernel *kernel);
 
 void c_write_anchor(Writer *w, const Node *node);
@@ -42,9 +39,6 @@ void c_declare_heads(Writer *w, const Node *node);
 void c_write_attention(Writer *w, const Node *node);
 void c_write_step(Writer *w, int index);
 
-const char *c_type(const Node *node);
-const char *c_variable(const Writer *w, const Node *node);
-
 // "tile_add", "tile_add_long"
 const char *c_primitive(const Writer *w, const char *name, const Node *result);
 
@@ -56,9 +50,6 @@ Operand c_view_operand(const Writer *w, const View *view);
 
 // The first element of a node that is in memory.
 const char *c_origin(const Writer *w, const Node *node);
-
-// Where a fault is reported, as a string.
-const char *c_place(const Writer *w, const Node *node);
 
 // The current tile of a step or of its input, wherever it is kept.
 Operand c_operand(const Writer *w, const Node *node);

@@ -7,7 +7,7 @@
 #ifndef STEPC_CPU_H
 #define STEPC_CPU_H
 
-#include "codegen/lowering.h"
+#include "codegen/place.h"
 
 // Dimensions of the domain that one stride walks in every operand.
 typedef struct {
@@ -42,17 +42,9 @@ typedef struct {
     Lowering *low;
     CpuTarget target;
     Tiling *tilings; // by kernel number
-    int64_t bytes[STORAGE_ARENA + 1];
+    Placement placement;
     int64_t scratch_bytes;
 } CpuPlan;
-
-static inline int64_t divide_up(int64_t a, int64_t b) {
-    return (a + b - 1) / b;
-}
-
-static inline int64_t round_up(int64_t a, int64_t unit) {
-    return divide_up(a, unit) * unit;
-}
 
 static inline const Axis *row_axis(const Tiling *tiling) {
     return &tiling->axes[tiling->axis_count - 2];
@@ -88,8 +80,7 @@ typedef struct {
 
 ScoreBlock cpu_score_block(const CpuPlan *cpu, const Node *attention);
 
-// cpu_memory.c: gives every buffer its offset, and then finds where barriers are needed.
-void cpu_place_buffers(CpuPlan *cpu);
+// cpu_barriers.c, once the buffers are placed
 void cpu_place_barriers(CpuPlan *cpu);
 
 #endif

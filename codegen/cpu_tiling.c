@@ -149,7 +149,9 @@ static Buffer *partial_buffer(CpuPlan *cpu, Kernel *kernel, const Node *step) {
                        .storage = STORAGE_ARENA,
                        .elements = each * cpu->target.threads,
                        .first_writer = kernel->number,
-                       .last_writer = kernel->number};
+                       .last_writer = kernel->number,
+                       .is_partial = true};
+    LIST_PUSH(cpu->arena, &kernel->accesses, (Access){buffer, true});
     return buffer;
 }
 

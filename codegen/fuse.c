@@ -14,17 +14,16 @@ static const Node *walked(const Node *node) {
     return node->op == OP_REDUCE ? node->inputs[0] : node;
 }
 
-static DimSet innermost(const Kernel *kernel) {
+DimSet kernel_innermost(const Kernel *kernel) {
     for (int i = kernel->domain.rank - 1; i >= 0; i--)
         if (kernel->domain.dim[kernel->order.dim[i]] > 1)
             return 1U << kernel->order.dim[i];
     return 0;
 }
 
-// A reduction is complete within a tile, and so usable there, only if it runs along its rows.
-static bool reduces_rows(const Kernel *kernel, const Node *reduction) {
+bool kernel_reduces_rows(const Kernel *kernel, const Node *reduction) {
     DimSet dims = reduction->attr.reduce.dims;
-    return !kernel->anchor && dims == innermost(kernel) &&
+    return !kernel->anchor && dims == kernel_innermost(kernel) &&
            dims_size(&kernel->domain, dims) <= MAX_WHOLE_ROW;
 }
 
@@ -59,7 +58,7 @@ static bool can_read(const Lowering *low, const Kernel *kernel, const Node *x) {
     if (waits_for_reader(low, x))
         return can_join(low, kernel, x);
     if (value_of(low, x)->kernel == kernel) {
-        if (x->op == OP_REDUCE && !reduces_rows(kernel, x))
+        if (x->op == OP_REDUCE && !kernel_reduces_rows(kernel, x))
             return false;
     } else if (buffer_of(low, x)->last_writer >= kernel->number) {
         return false;
@@ -79,7 +78,14 @@ static bool can_overwrite(const Kernel *kernel, const Buffer *target) {
     return target->last_reader <= kernel->number && target->last_shifting_reader < kernel->number;
 }
 
+static bool crosses_rows(const Kernel *kernel, const Node *node) {
+    return node->op == OP_REDUCE && !kernel_reduces_rows(kernel, node);
+}
+
 static bool may_share_kernel(const Lowering *low, const Kernel *kernel, const Node *node) {
+    if (low->options.for_cuda &&
+        (crosses_rows(kernel, node) || crosses_rows(kernel, kernel->steps.items[0])))
+        return false;
     if (node->op == OP_ASSIGN) // only says where a value goes, so it is no pass of its own
         return kernel->phase == node->phase;
     if (low->options.no_fuse || node->unfused || kernel->steps.items[0]->unfused)
@@ -146,7 +152,7 @@ static void note_read(Lowering *low, Kernel *kernel, const Node *reader, const N
     raise_to(&buffer->last_reader, kernel->number);
     if (value_of(low, x)->kernel == kernel) {
         if (x->op == OP_REDUCE)
-            kernel->cols = innermost(kernel);
+            kernel->cols = kernel_innermost(kernel);
         return;
     }
     needs_memory(buffer);
@@ -167,7 +173,7 @@ static void add_step(Lowering *low, Kernel *kernel, Node *node) {
     raise_to(&buffer->last_writer, kernel->number);
     if (buffer->first_writer < 0 || buffer->first_writer > kernel->number)
         buffer->first_writer = kernel->number;
-    if (node->op == OP_REDUCE && !reduces_rows(kernel, node))
+    if (node->op == OP_REDUCE && !kernel_reduces_rows(kernel, node))
         needs_memory(buffer);
 }
 

@@ -10,6 +10,12 @@ bool node_is_step(const Node *node) {
            op_def(node->op)->kind == KIND_WRITE;
 }
 
+bool node_may_divide_by_zero(const Node *node) {
+    return node->op == OP_ELEMENTWISE && node->dtype == DTYPE_INT &&
+           (node->attr.elementwise == EW_floordiv || node->attr.elementwise == EW_mod) &&
+           node->inputs[1]->op != OP_CONSTANT;
+}
+
 static bool is_anchor(const Node *node) {
     return op_def(node->op)->kind == KIND_COMPUTE && !node_is_step(node) && node->op != OP_CONCAT;
 }

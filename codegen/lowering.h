@@ -22,6 +22,7 @@ struct Buffer {
     Storage storage;
     int64_t elements;
     bool is_gradient; // of a parameter
+    bool is_partial;  // a writer's own: copies of a reduction's result, one for each thread
 
     // Kernel numbers, or -1 for none.
     int first_writer, last_writer;
@@ -90,6 +91,18 @@ bool node_slides(const Node *node);
 
 // It is attention or its gradient.
 bool node_attends(const Node *node);
+
+// NULL if it has none.
+const Node *attention_bias(const Node *node);
+
+// It divides integers by something that is only known when the step runs.
+bool node_may_divide_by_zero(const Node *node);
+
+// The dimension of the domain that lies innermost.
+DimSet kernel_innermost(const Kernel *kernel);
+
+// A reduction is complete within a tile, and so usable there, only if it runs along its rows.
+bool kernel_reduces_rows(const Kernel *kernel, const Node *reduction);
 
 // Gives every node a view, and inserts a copy wherever no view will do.
 void lower_layout(Lowering *low);

@@ -3,8 +3,10 @@
 #ifndef STEPC_RANDOM_H
 #define STEPC_RANDOM_H
 
+#include "runtime/integer.h"
+
 // The 64 random bits at `index` of the stream `key` (SplitMix64). They also serve as a new key.
-static inline unsigned long random_bits(unsigned long key, unsigned long index) {
+SCALAR unsigned long random_bits(unsigned long key, unsigned long index) {
     unsigned long x = key + (index + 1) * 0x9e3779b97f4a7c15UL;
     x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9UL;
     x = (x ^ (x >> 27)) * 0x94d049bb133111ebUL;
@@ -12,13 +14,13 @@ static inline unsigned long random_bits(unsigned long key, unsigned long index) 
 }
 
 // The key of one node's numbers at one step.
-static inline unsigned long random_step_key(unsigned long seed, long stream, long step) {
+SCALAR unsigned long random_step_key(unsigned long seed, long stream, long step) {
     return random_bits(random_bits(random_bits(seed, 1), (unsigned long)stream),
                        (unsigned long)step);
 }
 
 // From the top 24 bits: at least 0, and below 1.
-static inline float random_unit(unsigned long bits) {
+SCALAR float random_unit(unsigned long bits) {
     return (float)(int)(bits >> 40) * 0x1p-24F;
 }
 

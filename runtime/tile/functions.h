@@ -3,6 +3,7 @@
 #ifndef STEPC_FUNCTIONS_H
 #define STEPC_FUNCTIONS_H
 
+#include "runtime/integer.h"
 #include "runtime/tile/simd.h"
 
 INLINE Vec vec_truth(Bits mask) {
@@ -149,38 +150,5 @@ static Vec each_pair(float (*function)(float, float), Vec a, Vec b) {
 #define vec_pow(a, b) each_pair(powf, a, b)
 #define vec_mod(a, b) each_pair(float_mod, a, b)
 #define vec_floordiv(a, b) each_pair(float_floordiv, a, b)
-
-// Integers wrap around, and dividing one by zero gives 0.
-INLINE long int_add(long a, long b) {
-    return (long)((unsigned long)a + (unsigned long)b);
-}
-
-INLINE long int_sub(long a, long b) {
-    return (long)((unsigned long)a - (unsigned long)b);
-}
-
-INLINE long int_mul(long a, long b) {
-    return (long)((unsigned long)a * (unsigned long)b);
-}
-
-INLINE long int_floordiv(long a, long b) {
-    if (b == 0 || b == -1)
-        return int_mul(a, b);
-    return a / b - (a % b != 0 && (a < 0) != (b < 0));
-}
-
-INLINE long int_mod(long a, long b) {
-    return b ? int_sub(a, int_mul(b, int_floordiv(a, b))) : 0;
-}
-
-INLINE long int_pow(long a, long b) {
-    if (b < 0 && a != 1 && a != -1)
-        return 0;
-    long power = 1;
-    for (unsigned long bits = (unsigned long)b; bits; bits >>= 1, a = int_mul(a, a))
-        if (bits & 1)
-            power = int_mul(power, a);
-    return power;
-}
 
 #endif

@@ -99,16 +99,6 @@ PRIMITIVE void tile_check_divisor(Worker *w, const char *place, long rows, long 
                 in_range(w, place, 0, 0);
 }
 
-// A counting sort. While the rows are dealt out, starts[e + 1] is where expert e's next one goes.
 PRIMITIVE void tile_route_long(long n, long experts, long *routing, const long *choices) {
-    long *order = routing, *places = order + n, *starts = places + n;
-    memset(starts, 0, (size_t)(experts + 1) * sizeof(long));
-    for (long i = 0; i < n; i++)
-        starts[choices[i] + 1]++;
-    for (long e = experts, end = n; e > 0; e--)
-        starts[e] = end -= starts[e];
-    for (long i = 0; i < n; i++) {
-        places[i] = starts[choices[i] + 1]++;
-        order[places[i]] = i;
-    }
+    route(n, experts, routing, choices);
 }

@@ -78,11 +78,6 @@ PRIMITIVE void tile_sum_long(long rows, long cols, OUT(long, y), IN(long, x), in
     }
 }
 
-// NaN ranks above everything, as in PyTorch.
-INLINE int ranks_above(float a, float b) {
-    return a > b || (isnan(a) && !isnan(b));
-}
-
 PRIMITIVE void tile_top_k_long(long rows, long k, OUT(long, y), long n, IN(float, x)) {
     for (long i = 0; i < rows; i++, y += y_row, x += x_row) {
         for (long j = 0; j < n; j++) {
