@@ -65,7 +65,7 @@ static bool fill_flush_buffer(Job *job, const Engine *engine, Stepper *stepper) 
 
 bool stepper_start(Job *job, const Engine *engine, Stepper *stepper) {
     *stepper = (Stepper){.runner = engine->runner,
-                         .own_inputs = runner_inputs(engine->runner),
+                         .own_inputs = runner_region(engine->runner, REGION_INPUT),
                          .profile = {.arena = job->arena,
                                      .threads = engine->program->threads,
                                      .kernel_count = engine->program->kernel_count}};

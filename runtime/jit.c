@@ -30,36 +30,37 @@ static int relocate(TCCState *tcc) {
 #endif
 }
 
-// clang-format off
-#define SYMBOL(name) {#name, (void (*)(void))(name)}
-// clang-format on
-
-static const StepProgram *compile(TCCState *tcc, const char *source, const Isa *isa, Diag *diag) {
+static const StepProgram *compile(TCCState *tcc, const char *source, const IsaSymbol *symbols,
+                                  int count, Diag *diag) {
     // libtcc itself calls the last three to initialise and copy structures.
-    static const IsaSymbol shared[] = {SYMBOL(team_barrier), SYMBOL(clock_nanoseconds),
-                                       SYMBOL(blas_matmul),  SYMBOL(memset),
-                                       SYMBOL(memcpy),       SYMBOL(memmove)};
+    static const IsaSymbol shared[] = {JIT_SYMBOL(team_barrier), JIT_SYMBOL(clock_nanoseconds),
+                                       JIT_SYMBOL(blas_matmul),  JIT_SYMBOL(memset),
+                                       JIT_SYMBOL(memcpy),       JIT_SYMBOL(memmove)};
     tcc_set_error_func(tcc, diag, report);
     tcc_set_options(tcc, "-nostdlib -nostdinc -Wall -Werror");
     tcc_set_output_type(tcc, TCC_OUTPUT_MEMORY);
     if (tcc_compile_string(tcc, source) < 0)
         return NULL;
     bind(tcc, shared, COUNT_OF(shared));
-    bind(tcc, isa->symbols, isa->symbol_count);
+    bind(tcc, symbols, count);
     return relocate(tcc) < 0 ? NULL : tcc_get_symbol(tcc, "step_program");
 }
 
-Jit *jit_create(const char *source, const Isa *isa, Diag *diag) {
+Jit *jit_create_with(const char *source, const IsaSymbol *symbols, int count, Diag *diag) {
     Jit *jit = calloc(1, sizeof *jit);
     if (jit)
         jit->tcc = tcc_new();
     if (jit && jit->tcc)
-        jit->program = compile(jit->tcc, source, isa, diag);
+        jit->program = compile(jit->tcc, source, symbols, count, diag);
     if (jit && jit->program)
         return jit;
     diag_error(diag, "libtcc could not compile the step");
     jit_destroy(jit);
     return NULL;
+}
+
+Jit *jit_create(const char *source, const Isa *isa, Diag *diag) {
+    return jit_create_with(source, isa->symbols, isa->symbol_count, diag);
 }
 
 void jit_destroy(Jit *jit) {
@@ -70,4 +71,8 @@ void jit_destroy(Jit *jit) {
 
 const StepProgram *jit_program(const Jit *jit) {
     return jit->program;
+}
+
+const void *jit_find(const Jit *jit, const char *name) {
+    return tcc_get_symbol(jit->tcc, name);
 }

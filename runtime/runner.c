@@ -5,8 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/random.h"
-
 struct Runner {
     const StepProgram *program;
     Team *team;
@@ -49,19 +47,12 @@ Team *runner_team(Runner *runner) {
     return runner->team;
 }
 
-char *runner_inputs(const Runner *runner) {
-    return runner->state.region[REGION_INPUT];
+char *runner_region(const Runner *runner, Region region) {
+    return runner->state.region[region];
 }
 
 void runner_use_inputs(Runner *runner, char *inputs) {
     runner->state.region[REGION_INPUT] = inputs;
-}
-
-long tensor_size(const StepTensor *tensor) {
-    long size = 1;
-    for (int d = 0; d < tensor->rank; d++)
-        size *= tensor->shape[d];
-    return size;
 }
 
 // A job that visits every element of a tensor, with its place in row-major order.
@@ -73,10 +64,6 @@ typedef struct Visit {
     unsigned long key;
 } Visit;
 
-static size_t element_bytes(const StepTensor *tensor) {
-    return tensor->is_integer ? sizeof(long) : sizeof(float);
-}
-
 // Walks in square patches of the last two dimensions, as one side of a transpose would otherwise
 // miss the cache at every element.
 static void visit_share(Worker *w, void *context) {
@@ -84,14 +71,11 @@ static void visit_share(Worker *w, void *context) {
     const Visit *visit = context;
     const StepTensor *t = visit->tensor;
     long cols = t->rank ? t->shape[t->rank - 1] : 1, rows = tensor_size(t) / cols;
-    long size = (long)element_bytes(t), step = t->rank ? t->stride[t->rank - 1] * size : 0;
+    long size = tensor_element_bytes(t), step = t->rank ? t->stride[t->rank - 1] * size : 0;
     for (long top = (long)w->id * PATCH; top < rows; top += (long)w->count * PATCH) {
         for (long left = 0; left < cols; left += PATCH) {
             for (long i = top; i < rows && i < top + PATCH; i++) {
-                char *row = visit->elements;
-                long rest = i;
-                for (int d = t->rank - 2; d >= 0; rest /= t->shape[d--])
-                    row += rest % t->shape[d] * t->stride[d] * size;
+                char *row = visit->elements + tensor_element_offset(t, i * cols);
                 for (long j = left; j < cols && j < left + PATCH; j++)
                     visit->element(visit, row + j * step, i * cols + j);
             }
@@ -121,37 +105,12 @@ static void read_element(const Visit *visit, char *element, long index) {
         memcpy(visit->data + index * (long)sizeof(float), element, sizeof(float));
 }
 
-static double initial_value(const StepTensor *t, unsigned long bits, long index) {
-    switch (t->fill) {
-    case FILL_UNIFORM: return t->a + (t->b - t->a) * random_unit(bits);
-    case FILL_NORMAL: { // Box-Muller
-        float radius = sqrtf(-2 * logf(1 - random_unit(bits)));
-        return t->a + t->b * radius * cosf(6.2831853F * random_unit(bits << 24));
-    }
-    case FILL_VALUES: return ((const double *)t->values)[index];
-    default: return t->a;
-    }
-}
-
 static void fill_element(const Visit *visit, char *element, long index) {
-    const StepTensor *t = visit->tensor;
-    unsigned long bits = random_bits(visit->key, (unsigned long)index);
-    if (t->zero_row && index / t->shape[t->rank - 1] == t->zero_row - 1)
-        memset(element, 0, element_bytes(t));
-    else if (!t->is_integer)
-        *(float *)element = (float)initial_value(t, bits, index);
-    else if (t->fill == FILL_INDEX)
-        *(long *)element = (long)(bits % (unsigned long)t->bound);
-    else if (t->fill == FILL_VALUES)
-        *(long *)element = ((const long *)t->values)[index];
-    else
-        *(long *)element = (long)initial_value(t, bits, index);
+    tensor_fill_element(visit->tensor, visit->key, element, index);
 }
 
 void runner_fill(Runner *runner, const StepTensor *tensor) {
-    unsigned long key = random_bits(runner->state.seed, 0);
-    for (const char *c = tensor->name; *c; c++)
-        key = random_bits(key, (unsigned char)*c);
+    unsigned long key = tensor_key(tensor, runner->state.seed);
     if (tensor->fill != FILL_NONE)
         visit_all(runner, (Visit){.tensor = tensor, .element = fill_element, .key = key});
 }

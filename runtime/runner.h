@@ -4,6 +4,7 @@
 #define STEPC_RUNNER_H
 
 #include "runtime/team.h"
+#include "runtime/tensor.h"
 
 typedef struct Runner Runner;
 
@@ -14,15 +15,14 @@ void runner_destroy(Runner *runner);
 
 Team *runner_team(Runner *runner);
 
-// The input region, and a way to step on a copy of it. Put the runner's own back before destroying.
-char *runner_inputs(const Runner *runner);
+char *runner_region(const Runner *runner, Region region);
+
+// Steps on a copy of the input region. Put the runner's own back before destroying.
 void runner_use_inputs(Runner *runner, char *inputs);
 
 // Gives a tensor its initial values, which depend only on the seed, its name and its shape.
 void runner_fill(Runner *runner, const StepTensor *tensor);
 void runner_fill_all(Runner *runner);
-
-long tensor_size(const StepTensor *tensor);
 
 // `data` is row-major, in floats or longs. Results can be read until the next step.
 void runner_write(Runner *runner, const StepTensor *tensor, const void *data);

@@ -1,0 +1,121 @@
+#include "runtime/cuda/card.h"
+
+#include <math.h>
+#include <string.h>
+
+// What NVIDIA advises for Hopper. Without its own, cuBLAS would allocate while a step is captured.
+enum { CUBLAS_WORKSPACE_BYTES = 32 << 20 };
+
+static int attribute(Card *card, unsigned which) {
+    int value = 0;
+    CUDA_CALL(&card->cuda, cuDeviceGetAttribute, &value, which, card->device);
+    return value;
+}
+
+static void identify(Card *card) {
+    CUDA_CALL(&card->cuda, cuDeviceGet, &card->device, 0);
+    CUDA_CALL(&card->cuda, cuDeviceGetName, card->name, (int)sizeof card->name, card->device);
+    int major = attribute(card, API_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
+    int minor = attribute(card, API_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+    card->arch = arena_printf(card->arena, "sm_%d%d", major, minor);
+    card->l2_bytes = (size_t)attribute(card, API_CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
+}
+
+// The primary context is the one that cuBLAS uses too.
+static void start_stream(Card *card) {
+    size_t free_bytes = 0;
+    CUDA_CALL(&card->cuda, cuDevicePrimaryCtxRetain, &card->context, card->device);
+    CUDA_CALL(&card->cuda, cuCtxSetCurrent, card->context);
+    CUDA_CALL(&card->cuda, cuMemGetInfo_v2, &free_bytes, &card->memory_bytes);
+    CUDA_CALL(&card->cuda, cuStreamCreate, &card->stream, API_CU_STREAM_NON_BLOCKING);
+    card->last_reading = card_new_event(card);
+    card->reading = card_new_event(card);
+    CUDA_CALL(&card->cuda, cuEventRecord, card->last_reading, card->stream);
+}
+
+// Setting the stream resets the workspace, so it comes first.
+static void start_cublas(Card *card) {
+    CUDA_CALL(&card->cuda, cublasCreate_v2, &card->cublas);
+    CUDA_CALL(&card->cuda, cublasSetStream_v2, card->cublas, card->stream);
+    char *workspace = card_pointer(card_allocate(card, CUBLAS_WORKSPACE_BYTES));
+    CUDA_CALL(&card->cuda, cublasSetWorkspace_v2, card->cublas, workspace, CUBLAS_WORKSPACE_BYTES);
+}
+
+bool card_open(Card *card, Arena *arena, Diag *diag) {
+    *card = (Card){.arena = arena, .cuda.diag = diag};
+    if (!cuda_load(&card->cuda) || !CUDA_CALL(&card->cuda, cuInit, 0))
+        return false;
+    identify(card);
+    start_stream(card);
+    start_cublas(card);
+    return !diag->failed;
+}
+
+void card_close(Card *card) {
+    if (card->cublas)
+        CUDA_ALWAYS(&card->cuda, cublasDestroy_v2, card->cublas);
+    for (int i = 0; i < card->events.count; i++)
+        CUDA_ALWAYS(&card->cuda, cuEventDestroy_v2, card->events.items[i]);
+    for (int i = 0; i < card->allocations.count; i++)
+        CUDA_ALWAYS(&card->cuda, cuMemFree_v2, card->allocations.items[i]);
+    if (card->stream)
+        CUDA_ALWAYS(&card->cuda, cuStreamDestroy_v2, card->stream);
+    if (card->context)
+        CUDA_ALWAYS(&card->cuda, cuDevicePrimaryCtxRelease_v2, card->device);
+}
+
+bool card_is_simulated(const Card *card) {
+    return strstr(card->name, "test double") != NULL;
+}
+
+size_t card_free_bytes(Card *card) {
+    size_t free_bytes = 0, total = 0;
+    CUDA_CALL(&card->cuda, cuMemGetInfo_v2, &free_bytes, &total);
+    return free_bytes;
+}
+
+CudaAddress card_allocate(Card *card, size_t bytes) {
+    CudaAddress address = 0;
+    if (bytes == 0 || !CUDA_CALL(&card->cuda, cuMemAlloc_v2, &address, bytes))
+        return 0;
+    LIST_PUSH(card->arena, &card->allocations, address);
+    CUDA_CALL(&card->cuda, cuMemsetD8Async, address, 0, bytes, card->stream);
+    return address;
+}
+
+CudaEvent card_new_event(Card *card) {
+    CudaEvent event = NULL;
+    if (CUDA_CALL(&card->cuda, cuEventCreate, &event, 0))
+        LIST_PUSH(card->arena, &card->events, event); // NOLINT(bugprone-sizeof-expression)
+    return event;
+}
+
+bool card_wait(Card *card) {
+    return CUDA_CALL(&card->cuda, cuStreamSynchronize, card->stream);
+}
+
+bool card_upload(Card *card, CudaAddress to, const void *from, size_t bytes) {
+    if (bytes > 0)
+        CUDA_CALL(&card->cuda, cuMemcpyHtoDAsync_v2, to, from, bytes, card->stream);
+    return card_wait(card);
+}
+
+bool card_download(Card *card, void *to, CudaAddress from, size_t bytes) {
+    CUDA_CALL(&card->cuda, cuMemcpyDtoHAsync_v2, to, from, bytes, card->stream);
+    return card_wait(card);
+}
+
+double card_milliseconds(Card *card, CudaEvent start, CudaEvent end) {
+    float milliseconds = 0;
+    CUDA_CALL(&card->cuda, cuEventElapsedTime_v2, &milliseconds, start, end);
+    return milliseconds;
+}
+
+// So what lies between two readings is timed as: wait, event, the work, event, wait.
+long card_nanoseconds(Card *card) {
+    CUDA_CALL(&card->cuda, cuEventRecord, card->reading, card->stream);
+    card_wait(card);
+    card->milliseconds += card_milliseconds(card, card->last_reading, card->reading);
+    CUDA_CALL(&card->cuda, cuEventRecord, card->last_reading, card->stream);
+    return lround(card->milliseconds * 1e6);
+}

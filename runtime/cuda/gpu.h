@@ -1,0 +1,65 @@
+// Executes a compiled step on a card, as a Runner does on the CPU. A Runner with the same regions
+// is its mirror in the host's memory: tensors are filled, written and read there.
+// Failures go to the card's Diag, and after one nothing more is done.
+#ifndef STEPC_CUDA_GPU_H
+#define STEPC_CUDA_GPU_H
+
+#include "runtime/cuda/card.h"
+#include "runtime/cuda/program.h"
+#include "runtime/jit.h"
+#include "runtime/runner.h"
+
+// One copy of the input region, and the step as it was captured on that copy.
+typedef struct {
+    CudaAddress address;
+    CudaReplay replay;
+} InputCopy;
+
+// Is told of each range before its work is put on the stream.
+typedef struct {
+    void (*enter)(void *context, int range);
+    void *context;
+} RangeWatcher;
+
+struct Gpu {
+    Card *card;
+    Jit *jit;
+    const StepProgram *layout;
+    const GpuProgram *program;
+    CudaModule module;
+    CudaFunction *kernels;
+    GpuArguments arguments;
+    LIST(InputCopy) inputs; // steps take them in rotation
+    RangeWatcher watcher;
+    long steps;
+    long flops; // tallied in one step
+    Fault fault;
+};
+
+// Takes what codegen_write_cuda_step wrote. Stop it even if this fails, before the card is closed.
+bool gpu_compile(Gpu *gpu, Card *card, const char *device_source, const char *host_source);
+void gpu_stop(Gpu *gpu);
+
+// What gpu_allocate will take, with one copy of the inputs.
+size_t gpu_bytes(const Gpu *gpu);
+bool gpu_allocate(Gpu *gpu, unsigned long seed);
+
+// Uploads the mirror's tensors, and computes the step's constants.
+void gpu_prepare(Gpu *gpu, const Runner *mirror);
+
+// Uploads one more copy of the inputs. Call it before the first step.
+void gpu_add_inputs(Gpu *gpu, const Runner *mirror);
+
+// Puts a step on the stream. The first is launched kernel by kernel, and the rest are replays.
+void gpu_step(Gpu *gpu);
+
+// Never a replay, since a graph knows nothing of ranges.
+void gpu_watched_step(Gpu *gpu, RangeWatcher watcher);
+
+// Brings the mirror's copy of a tensor up to date.
+void gpu_fetch(Gpu *gpu, Runner *mirror, const StepTensor *tensor);
+
+// As runner_fault.
+const Fault *gpu_fault(Gpu *gpu);
+
+#endif

@@ -1,0 +1,21 @@
+// What cuBLAS can do on a card, by the same call as a step's products: the yardstick for its MFU.
+#ifndef STEPC_CUDA_GPU_CEILING_H
+#define STEPC_CUDA_GPU_CEILING_H
+
+#include "runtime/cuda/product.h"
+
+typedef struct {
+    Card *card;
+    GpuPrecision precision;
+    char *matrices;
+    GpuProduct product;
+} GpuCeiling;
+
+// The card's memory that a ceiling of n x n matrices takes, until the card is closed.
+size_t gpu_ceiling_bytes(long n);
+GpuCeiling gpu_ceiling_create(Card *card, GpuPrecision precision, long n);
+
+// GFLOP/s of one short sample.
+double gpu_ceiling_sample(const GpuCeiling *ceiling);
+
+#endif

@@ -1,0 +1,14 @@
+// Matrix products by cuBLAS.
+#ifndef STEPC_CUDA_PRODUCT_H
+#define STEPC_CUDA_PRODUCT_H
+
+#include "runtime/cuda/card.h"
+#include "runtime/cuda/program.h"
+
+// Puts it on the card's stream. `regions` are where its matrices' offsets count from.
+void product_issue(Card *card, GpuPrecision precision, char *const *regions,
+                   const GpuProduct *product);
+
+long product_flops(const GpuProduct *product);
+
+#endif

@@ -1,0 +1,72 @@
+// Where a StepTensor's elements are, and their first values. It is plain C that is also C++, so
+// that a step starts from the same numbers on every target.
+#ifndef STEPC_TENSOR_H
+#define STEPC_TENSOR_H
+
+#include <math.h>
+#include <string.h>
+
+#include "runtime/random.h"
+#include "runtime/step.h"
+
+static inline long tensor_size(const StepTensor *tensor) {
+    long size = 1;
+    for (int d = 0; d < tensor->rank; d++)
+        size *= tensor->shape[d];
+    return size;
+}
+
+static inline long tensor_element_bytes(const StepTensor *tensor) {
+    return (long)(tensor->is_integer ? sizeof(long) : sizeof(float));
+}
+
+// In bytes from its first element, of the one at `index` in row-major order.
+static inline long tensor_element_offset(const StepTensor *tensor, long index) {
+    long offset = 0;
+    for (int d = tensor->rank - 1; d >= 0; index /= tensor->shape[d--])
+        offset += index % tensor->shape[d] * tensor->stride[d];
+    return offset * tensor_element_bytes(tensor);
+}
+
+// From its first element to the end of its last.
+static inline long tensor_span_bytes(const StepTensor *tensor) {
+    return tensor_element_offset(tensor, tensor_size(tensor) - 1) + tensor_element_bytes(tensor);
+}
+
+// The stream of random numbers that fills it.
+static inline unsigned long tensor_key(const StepTensor *tensor, unsigned long seed) {
+    unsigned long key = random_bits(seed, 0);
+    for (const char *c = tensor->name; *c; c++)
+        key = random_bits(key, (unsigned char)*c);
+    return key;
+}
+
+static inline double tensor_initial_value(const StepTensor *t, unsigned long bits, long index) {
+    switch (t->fill) {
+    case FILL_UNIFORM: return t->a + (t->b - t->a) * random_unit(bits);
+    case FILL_NORMAL: { // Box-Muller
+        float radius = sqrtf(-2 * logf(1 - random_unit(bits)));
+        return t->a + t->b * radius * cosf(6.2831853F * random_unit(bits << 24));
+    }
+    case FILL_VALUES: return ((const double *)t->values)[index];
+    default: return t->a;
+    }
+}
+
+// `index` is the element's place in row-major order.
+static inline void tensor_fill_element(const StepTensor *t, unsigned long key, char *element,
+                                       long index) {
+    unsigned long bits = random_bits(key, (unsigned long)index);
+    if (t->zero_row && index / t->shape[t->rank - 1] == t->zero_row - 1)
+        memset(element, 0, (size_t)tensor_element_bytes(t));
+    else if (!t->is_integer)
+        *(float *)element = (float)tensor_initial_value(t, bits, index);
+    else if (t->fill == FILL_INDEX)
+        *(long *)element = (long)(bits % (unsigned long)t->bound);
+    else if (t->fill == FILL_VALUES)
+        *(long *)element = ((const long *)t->values)[index];
+    else
+        *(long *)element = (long)tensor_initial_value(t, bits, index);
+}
+
+#endif
