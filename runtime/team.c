@@ -88,9 +88,11 @@ static unsigned long get_float_control(void) {
 #endif
 
 static void wait_past(Team *team, unsigned round) {
-    for (int spin = 0; spin < team->spins; spin++, relax())
+    for (int spin = 0; spin < team->spins; spin++) {
         if (team->round != round)
             return;
+        relax();
+    }
     for (long start = clock_nanoseconds(); clock_nanoseconds() - start < YIELD_NANOSECONDS;) {
         if (team->round != round)
             return;
