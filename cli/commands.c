@@ -41,8 +41,9 @@ const Command command_table[] = {
     {
         .name = "emit",
         .bit = FOR_EMIT,
-        .summary = "Write the step as a standalone C program",
+        .summary = "Write the step as a standalone C or CUDA program",
         .examples = {"stepc emit mlp -o step.c && cc -O2 -march=native step.c -lm -pthread",
+                     "stepc emit mlp --target cuda -o step.cu && nvcc step.cu -lcublas",
                      "stepc emit mlp --step-only", "stepc emit mlp --depth 1 --ir autograd"},
         .perform = command_emit,
         .render = render_emit,

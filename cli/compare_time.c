@@ -79,6 +79,7 @@ static const char *ceiling_size(const cJSON *run) {
 static double drift_of(Arena *arena, Pair pair) {
     Pair machines = {json_get(pair.old, "machine"), json_get(pair.new, "machine")};
     bool alike = !compare_differs(pair, "threads") && !compare_differs(machines, "cpu") &&
+                 !compare_differs(pair, "gpu") && !compare_differs(pair, "dtype") &&
                  strcmp(ceiling_size(pair.old), ceiling_size(pair.new)) == 0;
     double drift = log_ceiling(arena, pair.new) - log_ceiling(arena, pair.old);
     return alike && isfinite(drift) ? drift : NAN;

@@ -5,7 +5,7 @@
 
 #include "ir/json_file.h"
 
-static const char *const machine_keys[] = {"cpu", "isa", "cores"};
+static const char *const machine_keys[] = {"cpu", "gpu", "isa", "cores"};
 static const char *const model_keys[] = {"model", "mode", "dtype", "attention_flops"};
 static const char *const method_keys[] = {"threads", "timing_method", "flush_cache", "input_pool"};
 
@@ -49,7 +49,13 @@ static void warn_of_models(Job *job, Pair pair) {
         warn_of_key(job, "models", pair, "flops_per_step");
 }
 
+static bool is_simulated(const cJSON *report) {
+    return cJSON_IsTrue(json_get(report, "simulated"));
+}
+
 void compare_warn(Job *job, Pair pair) {
+    if (is_simulated(pair.old) || is_simulated(pair.new))
+        warn_once(job, "a GPU was a test double: its times are simulated, not measurements");
     for (int i = 0; i < COUNT_OF(machine_keys); i++)
         warn_of_key(job, "machines", members(pair, "machine"), machine_keys[i]);
     warn_of_models(job, pair);

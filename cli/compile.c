@@ -60,11 +60,15 @@ int compile_threads(const Job *job) {
     return job->options->threads ? (int)job->options->threads : job->machine.cores;
 }
 
+// A GPU stores every tensor in fp32, and narrows only the operands of products.
 PlanOptions compile_plan_options(const Options *options) {
+    bool for_cuda = options_for_cuda(options);
     return (PlanOptions){.adamw_forloop = strcmp(options->adamw, "forloop") == 0,
                          .no_fuse = options->no_fuse,
                          .keep_gradients = options->save != NULL,
-                         .float_bytes = compile_float_bytes(options)};
+                         .for_cuda = for_cuda,
+                         .float_bytes =
+                             for_cuda ? (int)sizeof(float) : compile_float_bytes(options)};
 }
 
 bool compile_plan(Job *job, Compilation *compilation) {
@@ -74,12 +78,17 @@ bool compile_plan(Job *job, Compilation *compilation) {
            codegen_plan(compilation->model.graph, &options, &compilation->plan, job->diag);
 }
 
+bool compile_refuse_dtype(Job *job, const char *runs) {
+    const char *dtype = job->options->dtype;
+    diag_error(job->diag, "%s, not %s", runs, dtype);
+    diag_note(job->diag, "'stepc count --dtype %s' counts the step without running it", dtype);
+    return false;
+}
+
 const Isa *compile_target(Job *job, CpuTarget *target) {
     const Options *options = job->options;
     if (strcmp(options->dtype, "fp32") != 0) {
-        diag_error(job->diag, "the CPU runs only fp32, not %s", options->dtype);
-        diag_note(job->diag, "'stepc count --dtype %s' counts the step without running it",
-                  options->dtype);
+        compile_refuse_dtype(job, "the CPU runs only fp32");
         return NULL;
     }
     const Isa *isa = isa_find(options->isa);

@@ -25,6 +25,9 @@ PlanOptions compile_plan_options(const Options *options);
 // Loads the model and plans its kernels.
 bool compile_plan(Job *job, Compilation *compilation);
 
+// Fails with what the target `runs`, and points to `count`.
+bool compile_refuse_dtype(Job *job, const char *runs);
+
 // Describes this machine to the code generator. Returns the primitives that go with it, or NULL if
 // the processor cannot run those, or the dtype, that were asked for.
 const Isa *compile_target(Job *job, CpuTarget *target);

@@ -1,9 +1,10 @@
-// stepc emit: the step as C, as the IR after one pass, or as a model file.
+// stepc emit: the step as C or CUDA, as the IR after one pass, or as a model file.
 #include <string.h>
 
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/report.h"
+#include "cli/target.h"
 
 // The name was checked when the options were read.
 static int pass_index(const char *name) {
@@ -19,15 +20,6 @@ static bool write_ir(Job *job, Model *model, Text *out) {
            codegen_print_ir(out, model->graph, &options, pass_index(job->options->ir), job->diag);
 }
 
-static bool write_c(Job *job, Compilation *compilation, Text *out) {
-    CpuTarget target;
-    if (!compile_target(job, &target) || !compile_plan(job, compilation))
-        return false;
-    if (job->options->step_only)
-        return codegen_write_step(out, &compilation->plan, &target, job->diag);
-    return codegen_write_program(out, &compilation->plan, &target, job->options->seed, job->diag);
-}
-
 static bool write_model(Job *job, Model *model, Text *out) {
     return compile_model(job, model) && frontend_write_model(out, model, job->diag);
 }
@@ -37,7 +29,7 @@ static bool write_code(Job *job, Compilation *compilation, Text *out) {
         return write_model(job, &compilation->model, out);
     if (job->options->ir)
         return write_ir(job, &compilation->model, out);
-    return write_c(job, compilation, out);
+    return target_of(job->options)->write(job, compilation, out);
 }
 
 static long count_lines(const Text *text) {
@@ -57,6 +49,7 @@ cJSON *command_emit(Job *job) {
         return NULL;
 
     cJSON *report = report_create(&compilation.model);
+    cJSON_ReplaceItemInObject(report, "dtype", cJSON_CreateString(job->options->dtype));
     json_add_number(report, "lines", (double)count_lines(&code));
     json_add_string(report, "path", path);
     json_add_string(report, "text", path ? NULL : text_string(&code));

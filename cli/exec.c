@@ -5,6 +5,7 @@
 #include "cli/load.h"
 #include "cli/output.h"
 #include "cli/report.h"
+#include "cli/target.h"
 #include "ir/map.h"
 #include "runtime/safetensors.h"
 
@@ -24,7 +25,7 @@ static void keep(Execution *execution, Role role, const char *prefix) {
         if (tensor->role != role)
             continue;
         void *data = arena_alloc(arena, load_tensor_bytes(tensor));
-        runner_read(execution->engine->runner, tensor, data);
+        execution->engine->target->read(execution->engine, tensor, data);
         SafeTensor copy = {.name = arena_printf(arena, "%s%s", prefix, tensor->name),
                            .type = element_type_find(tensor->is_integer ? "I64" : "F32"),
                            .shape = load_tensor_shape(tensor),
@@ -46,7 +47,7 @@ static bool run_steps(Execution *execution) {
     Job *job = execution->job;
     for (long step = 0; step < job->options->steps; step++) {
         progress_update(job->progress, "step", step, job->options->steps);
-        runner_step(execution->engine->runner);
+        execution->engine->target->step(execution->engine);
         if (!engine_check(job, execution->engine))
             return false;
         float loss = 0;
@@ -80,7 +81,7 @@ static bool save(Execution *execution) {
     keep(execution, ROLE_BUFFER, "");
     keep_losses(execution);
     OutputFile output;
-    if (!check_names_differ(execution) ||
+    if (!engine_check(job, execution->engine) || !check_names_differ(execution) ||
         !output_open(job->arena, job->options->save, &output, job->diag))
         return false;
     safetensors_write(output.file, execution->saved.items, execution->saved.count);
@@ -121,5 +122,5 @@ cJSON *command_exec(Job *job) {
     bool done = execution.engine && run_steps(&execution) && (!path || save(&execution));
     cJSON *report = done ? make_report(&execution) : NULL;
     engine_destroy(execution.engine);
-    return report;
+    return report_unless_failed(job, report);
 }

@@ -1,6 +1,7 @@
 #include "cli/job.h"
 
 #include <stdio.h>
+#include <string.h>
 
 Job job_start(Arena *arena, const Options *options, Diag *diag) {
     return (Job){.arena = arena,
@@ -35,4 +36,9 @@ void job_warn(Job *job, const char *format, ...) {
     const char *warning = remark(job, "warning", format, args);
     va_end(args);
     LIST_PUSH(job->arena, &job->warnings, warning);
+}
+
+void job_warn_because(Job *job, const char *consequence, const Diag *cause) {
+    const char *reason = strstr(text_string(&cause->message), "error: ") + strlen("error: ");
+    job_warn(job, "%s: %.*s", consequence, (int)strcspn(reason, "\n"), reason);
 }

@@ -25,4 +25,7 @@ void job_finish(Job *job);
 void job_note(Job *job, const char *format, ...) PRINTF_LIKE(2, 3);
 void job_warn(Job *job, const char *format, ...) PRINTF_LIKE(2, 3);
 
+// Warns of what is done instead, and of the error that `cause` holds.
+void job_warn_because(Job *job, const char *consequence, const Diag *cause);
+
 #endif

@@ -4,20 +4,20 @@
 #include <math.h>
 #include <string.h>
 
-#include "cli/doubts.h"
-
-enum { USUAL_WARMUP = 10, USUAL_ITERATIONS = 50, USUAL_TRIALS = 3 };
-
 // Seconds for the bandwidth: beside a step, and when the machine itself is the subject.
 static const double brief_window = 0.04;
 static const double full_window = 0.2;
 
-static Protocol protocol_of(const Options *options) {
-    if (options->warmup < 0 && !options->iterations && !options->trials)
-        return (Protocol){.min_run_time = options->min_run_time};
+Protocol measure_fixed_protocol(const Options *options) {
     return (Protocol){.warmup = options->warmup >= 0 ? options->warmup : USUAL_WARMUP,
                       .iterations = options->iterations ? options->iterations : USUAL_ITERATIONS,
                       .trials = options->trials ? options->trials : USUAL_TRIALS};
+}
+
+static Protocol protocol_of(const Options *options) {
+    if (options->warmup < 0 && !options->iterations && !options->trials)
+        return (Protocol){.min_run_time = options->min_run_time};
+    return measure_fixed_protocol(options);
 }
 
 static void follow_schedule(Job *job, const Workload *workload) {
@@ -71,24 +71,26 @@ static bool measure_steps(Job *job, const Engine *engine, Stepper *stepper,
     return engine_check(job, engine);
 }
 
-static void warn_if_diverged(Job *job, const Engine *engine) {
-    float loss = 0;
-    if (engine_loss(engine, &loss) && !isfinite(loss))
-        job_warn(job, "the loss is no longer finite, so the time may not be that of real training");
+static Peak measured_peak(const Job *job, const Ceilings *ceilings, double bandwidth) {
+    const Yardstick *fastest = yardsticks_fastest_matmul(ceilings);
+    bool native = fastest == &ceilings->native;
+    const char *source =
+        arena_printf(job->arena, "matmul ceiling (%s %s, n = %ld)", native ? "native" : "OpenBLAS",
+                     native ? ceilings->isa->name : ceilings->blas.kernel, job->options->peak_n);
+    return (Peak){
+        .gflops = fastest->best, .source = source, .bandwidth = bandwidth, .measured = true};
 }
 
-bool measure(Job *job, const Engine *engine, Measurement *measurement) {
+bool measure_cpu(Job *job, const Engine *engine, Measurement *measurement) {
     progress_update(job->progress, "measuring the bandwidth", 0, 0);
-    measurement->bandwidth = ceiling_bandwidth(runner_team(engine->runner), brief_window);
+    double bandwidth = ceiling_bandwidth(runner_team(engine->runner), brief_window);
     Stepper stepper;
     bool done =
         stepper_start(job, engine, &stepper) && measure_steps(job, engine, &stepper, measurement);
     stepper_stop(&stepper);
-    if (!done)
-        return false;
-    doubts_warn(job, measurement);
-    warn_if_diverged(job, engine);
-    return true;
+    if (done)
+        measurement->peak = measured_peak(job, &measurement->ceilings, bandwidth);
+    return done;
 }
 
 static bool measure_team(Job *job, Team *team, Limits *limits) {

@@ -3,23 +3,31 @@
 #ifndef STEPC_MEASURE_H
 #define STEPC_MEASURE_H
 
+#include "cli/peak.h"
 #include "cli/stepper.h"
 #include "cli/yardsticks.h"
 #include "runtime/stats.h"
 
+enum { USUAL_WARMUP = 10, USUAL_ITERATIONS = 50, USUAL_TRIALS = 3 };
+
 typedef struct {
     Conditions conditions;
-    Profile profile;     // of the steps that the schedule records
-    Profile interleaved; // of the steps that were profiled between the timed ones
+    Profile profile;          // of the steps that the schedule records
+    Profile interleaved;      // of those between the timed steps; on a GPU, `profile` again
+    const char *kernel_clock; // on a GPU: "cupti" or "events"
     long executed_flops;
     Timer timer;
     Spread step; // seconds
     Ceilings ceilings;
-    double bandwidth; // of the memory, in bytes a second
-    CpuUse cpu_use;   // during the timing
+    Peak peak;      // the target's own, for what the options do not give
+    CpuUse cpu_use; // during the timing
 } Measurement;
 
-bool measure(Job *job, const Engine *engine, Measurement *measurement);
+bool measure_cpu(Job *job, const Engine *engine, Measurement *measurement);
+bool measure_cuda(Job *job, const Engine *engine, Measurement *measurement);
+
+// The usual numbers, where the options give none.
+Protocol measure_fixed_protocol(const Options *options);
 
 typedef struct {
     Ceilings ceilings;

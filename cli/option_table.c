@@ -36,8 +36,11 @@ static const Option model[] = {
 };
 
 static const Option code[] = {
+    {"--target", "cpu|cuda", INTO(CHOICE, target), FOR_CODE,
+     .help = "This machine's cores, or an NVIDIA GPU", .preset = "cpu"},
     {"--threads", "N", INTO(COUNT, threads), FOR_CODE | FOR_DEVICES,
-     .help = "Threads (default: the cores this process may use)", .most = 1024, .sweeps = true},
+     .help = "Threads (default: the cores this process may use)", .most = 1024, .sweeps = true,
+     .cpu_only = true},
     {"--adamw", "fused|forloop", INTO(CHOICE, adamw), FOR_MODELS,
      .help = "Update in one pass, or in one for each operation", .preset = "fused", .sweeps = true},
     {"--no-fuse", NULL, INTO(FLAG, no_fuse), FOR_MODELS,
@@ -45,14 +48,15 @@ static const Option code[] = {
     {"--recompute", NULL, INTO(FLAG, recompute), FOR_MODELS,
      .help = "Run each layer again for its gradients, to save memory"},
     {"--gemm", "native|openblas", INTO(CHOICE, gemm), FOR_CODE,
-     .help = "Who multiplies the matrices", .preset = "native", .sweeps = true},
+     .help = "Who multiplies the matrices", .preset = "native", .sweeps = true, .cpu_only = true},
     {"--isa", "auto|avx512|avx2|generic", INTO(CHOICE, isa), FOR_CODE,
-     .help = "The instruction set", .preset = "auto", .sweeps = true},
+     .help = "The instruction set", .preset = "auto", .sweeps = true, .cpu_only = true},
 };
 
 static const Option timing[] = {
     {"--min-run-time", "SECONDS", INTO(POSITIVE, min_run_time), FOR_RUNS,
-     .help = "Time the step for at least this long", .preset = "0.3", .most = 86400},
+     .help = "Time the step for at least this long", .preset = "0.3", .most = 86400,
+     .cpu_only = true},
     {"--warmup", "N", INTO(WHOLE, warmup), FOR_RUNS,
      .help = "Or time fixed trials, after N untimed steps (default: 10)", .most = 10000000},
     {"--iterations", "N", INTO(COUNT, iterations), FOR_RUNS,
@@ -60,11 +64,12 @@ static const Option timing[] = {
     {"--trials", "N", INTO(COUNT, trials), FOR_RUNS,
      .help = "The trials, whose median is reported (default: 3)", .most = 10000},
     {"--flush-cache", NULL, INTO(FLAG, flush_cache), FOR_RUNS,
-     .help = "Evict the caches before each timed step"},
+     .help = "Evict the caches before each timed step (default on a GPU)"},
     {"--no-flush-cache", NULL, INTO(FLAG, no_flush_cache), FOR_RUNS,
      .help = "Leave the caches warm"},
     {"--input-pool", "N", INTO(COUNT, input_pool), FOR_RUNS,
-     .help = "Rotate N copies of the inputs (default: 1)", .most = 1000000},
+     .help = "Rotate N copies of the inputs (default: 1; 3 on a GPU)", .most = 1000000,
+     .cuda_preset = "3"},
 };
 
 static const Option peak[] = {
@@ -73,7 +78,8 @@ static const Option peak[] = {
     {"--device", "NAME|FILE.json", INTO(PATH, device), FOR_DEVICES,
      .help = "Show only this device, with its notes and sources"},
     {"--peak-n", "N", INTO(COUNT, peak_n), FOR_RUNS | FOR_DEVICES,
-     .help = "The side of the ceiling's square matmul", .preset = "1024", .most = 65536},
+     .help = "The side of the ceiling's square matmul; 8192 on a GPU", .preset = "1024",
+     .most = 65536, .cuda_preset = "8192"},
     {"--peak-gflops", "X", INTO(POSITIVE, peak_gflops), FOR_RUNS | FOR_COUNT,
      .help = "Compare with this peak", .most = 1000000000000},
 };
@@ -138,7 +144,8 @@ static const Option comparison[] = {
 
 static const Option output[] = {
     {"-o", "FILE", INTO(PATH, output), FOR_EMIT, .help = "Write to FILE, not to standard output"},
-    {"--step-only", NULL, INTO(FLAG, step_only), FOR_EMIT, .help = "Only what libtcc compiles"},
+    {"--step-only", NULL, INTO(FLAG, step_only), FOR_EMIT,
+     .help = "Only what libtcc and NVRTC compile"},
     {"--model", NULL, INTO(FLAG, as_model), FOR_EMIT,
      .help = "A .model file to edit, in place of C"},
     {"--ir", "PASS", INTO(PASS, ir), FOR_EMIT, .help = "The IR after a pass, in place of C"},

@@ -13,6 +13,7 @@ typedef struct {
     char *const *next, *const *end; // the arguments that are left
     Options *options;
     Diag *diag;
+    OptionList given;
 } Parser;
 
 static OptionList options_of(Arena *arena, CommandSet commands) {
@@ -83,6 +84,7 @@ static bool parse_option(Parser *parser, const char *argument) {
             return diag_error(parser->diag, "%s needs a value: %s %s", name, name, option->value);
         value = *parser->next++;
     }
+    LIST_PUSH(parser->arena, &parser->given, option);
     if (parser->command->bit == FOR_SWEEP && option->sweeps)
         return option_set_list(parser->arena, option, value, parser->options, parser->diag);
     return option_set(parser->arena, option, value, parser->options, parser->diag);
@@ -132,6 +134,30 @@ static bool is_word(const char *choice, const char *word) {
     return choice && strcmp(choice, word) == 0;
 }
 
+bool options_for_cuda(const Options *options) {
+    return is_word(options->target, "cuda");
+}
+
+static bool was_given(const Parser *parser, const Option *option) {
+    for (int i = 0; i < parser->given.count; i++)
+        if (parser->given.items[i] == option)
+            return true;
+    return false;
+}
+
+static bool adapt_to_target(const Parser *parser) {
+    OptionList list = options_of(parser->arena, parser->command->bit);
+    for (int i = 0; options_for_cuda(parser->options) && i < list.count; i++) {
+        const Option *option = list.items[i];
+        if (option->cpu_only && was_given(parser, option))
+            return diag_error(parser->diag, "%s is for the CPU, so it cannot go with --target cuda",
+                              option->name);
+        if (option->cuda_preset && !was_given(parser, option))
+            option_set(parser->arena, option, option->cuda_preset, parser->options, parser->diag);
+    }
+    return true;
+}
+
 static bool check_job(const Options *options, Diag *diag) {
     bool infers = options->context.given || is_word(options->mode, "infer");
     if (options->step_time > 0 && options->tokens_per_second > 0)
@@ -174,7 +200,9 @@ static bool check_together(const Command *command, const Options *options, Diag 
 bool options_parse(Arena *arena, const Command *command, int count, char *const *arguments,
                    Options *options, Diag *diag) {
     *options = (Options){.warmup = -1};
-    Parser parser = {arena, command, arguments, arguments + count, options, diag};
+    Parser parser = {arena, command, arguments, arguments + count, options, diag, {0}};
     apply_presets(&parser);
-    return parse_arguments(&parser) && (options->help || check_together(command, options, diag));
+    if (!parse_arguments(&parser))
+        return false;
+    return options->help || (adapt_to_target(&parser) && check_together(command, options, diag));
 }

@@ -47,7 +47,7 @@ typedef struct {
     long lora_rank;
 
     long threads;
-    const char *adamw, *gemm, *isa;
+    const char *target, *adamw, *gemm, *isa;
     bool no_fuse, recompute;
 
     const char *device, *shard;
@@ -110,7 +110,9 @@ struct Option {
     const char *help;
     const char *preset; // the default, as a user would type it
     long most;
-    bool sweeps; // in a sweep it takes a list of values
+    const char *cuda_preset; // the default with --target cuda, if it differs
+    bool cpu_only;           // it means nothing there
+    bool sweeps;             // in a sweep it takes a list of values
 };
 
 typedef struct {
@@ -135,6 +137,8 @@ bool option_set_list(Arena *arena, const Option *option, const char *value, Opti
 
 // Gives the axis's option or setting the value at `index`.
 bool option_set_axis(Arena *arena, const Axis *axis, int index, Options *options, Diag *diag);
+
+bool options_for_cuda(const Options *options);
 
 // Reads the arguments after the command's name. Every failure is a usage error.
 bool options_parse(Arena *arena, const Command *command, int count, char *const *arguments,

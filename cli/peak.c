@@ -107,3 +107,13 @@ bool peak_given(Job *job, Peak *peak) {
     }
     return peak->source || !peak->device || take_device_peak(job, peak);
 }
+
+Peak peak_in_table(Job *job, const char *name) {
+    DeviceList devices = devices_built_in(job->arena);
+    Peak peak = {.gflops = NAN, .bandwidth = NAN, .device = devices_find(&devices, name)};
+    if (peak.device)
+        peak.bandwidth = peak.device->bandwidth;
+    if (peak.device && !isnan(device_tflops(peak.device, job->options->dtype)))
+        take_device_peak(job, &peak);
+    return peak;
+}

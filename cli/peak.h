@@ -11,6 +11,7 @@ typedef struct {
     const char *source;
     double bandwidth; // bytes a second
     const Device *device;
+    bool measured; // `gflops` is the best sample of a ceiling
 } Peak;
 
 // The device that --device names, or whose file it is.
@@ -18,5 +19,9 @@ const Device *peak_device(Job *job);
 
 // It has no source if the options give none.
 bool peak_given(Job *job, Peak *peak);
+
+// Of the device that its driver calls `name`. It has no source if the table lacks that device, or
+// its peak in the dtype.
+Peak peak_in_table(Job *job, const char *name);
 
 #endif

@@ -127,6 +127,13 @@ void render_count(Text *out, const cJSON *report) {
         text_put(out, "\n");
 }
 
+static void put_compiled_for_gpu(Text *out, const cJSON *report) {
+    figure_line(
+        out, "Compiled", "in %s: %s for %s and cuBLAS", figure_time(out, report, "compile_s"),
+        figure_several(out, json_number(report, "kernels"), "kernel"), json_string(report, "isa"));
+    figure_line(out, "Machine", "%s", json_string(report, "gpu"));
+}
+
 static void put_compiled(Text *out, const cJSON *report) {
     figure_line(out, "Compiled", "in %s: %s for %s, %s", figure_time(out, report, "compile_s"),
                 figure_several(out, json_number(report, "kernels"), "kernel"),
@@ -183,17 +190,32 @@ static void put_ceilings(Text *out, const cJSON *report) {
                     figure_plain(out, report, "isa_fma_gflops"), isa);
 }
 
+static void put_gpu_figures(Text *out, const cJSON *report) {
+    bool by_cupti = strcmp(json_string(report, "kernel_time_source"), "cupti") == 0;
+    figure_line(out, "Kernel time", "%s, %s", figure_time(out, report, "kernel_time_s"),
+                by_cupti ? "the sum of CUPTI's durations" : "by events, with the launch gaps");
+    figure_line(out, "Ceiling", "%s GFLOP/s cuBLAS matmul",
+                figure_plain(out, report, "matmul_peak_gflops"));
+}
+
+void render_simulation(Text *out, const cJSON *report) {
+    if (cJSON_IsTrue(json_get(report, "simulated")))
+        text_put(out, "The GPU is a test double: its times are simulated, not measurements.\n");
+}
+
 void render_run(Text *out, const cJSON *report) {
+    bool on_gpu = json_string(report, "gpu");
+    render_simulation(out, report);
     put_model(out, report);
     put_parameters(out, report);
     put_flops(out, report);
     if (json_get(json_get(report, "layer_flops"), "attention"))
         put_attention(out, report);
-    put_compiled(out, report);
+    (on_gpu ? put_compiled_for_gpu : put_compiled)(out, report);
     render_timed_breakdown(out, report);
     put_phases(out, report);
     put_speed(out, report);
-    put_ceilings(out, report);
+    (on_gpu ? put_gpu_figures : put_ceilings)(out, report);
     render_utilisation(out, report);
     render_waterfall(out, report);
     render_experiment(out, report);
@@ -217,9 +239,11 @@ static void put_losses(Text *out, const cJSON *losses) {
 }
 
 void render_exec(Text *out, const cJSON *report) {
+    const char *gpu = json_string(report, "gpu");
+    render_simulation(out, report);
     put_model(out, report);
     figure_line(out, "Ran", "%s on %s", figure_several(out, json_number(report, "steps"), "step"),
-                figure_several(out, json_number(report, "threads"), "thread"));
+                gpu ? gpu : figure_several(out, json_number(report, "threads"), "thread"));
     if (json_string(report, "save_path"))
         figure_line(out, "Saved", "%s in %s",
                     figure_several(out, json_number(report, "saved_tensors"), "tensor"),

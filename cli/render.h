@@ -22,4 +22,7 @@ void render_timed_breakdown(Text *out, const cJSON *report);
 void render_counted_breakdown(Text *out, const cJSON *report);
 void render_waterfall(Text *out, const cJSON *report);
 
+// A first line for a report whose times come from a test double. Otherwise nothing.
+void render_simulation(Text *out, const cJSON *report);
+
 #endif

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "cli/target.h"
+
 static void add_settings(cJSON *report, const Model *model) {
     cJSON *shape = cJSON_AddObjectToObject(report, "shape");
     cJSON *changed = cJSON_AddArrayToObject(report, "changed_settings");
@@ -18,7 +20,7 @@ cJSON *report_create(const Model *model) {
     json_add_number(report, "schema", REPORT_SCHEMA);
     json_add_string(report, "model", model->name);
     json_add_string(report, "mode", model->graph->training ? "train" : "infer");
-    json_add_string(report, "dtype", "fp32"); // as the CPU runs; report_counts may know better
+    json_add_string(report, "dtype", "fp32"); // until the counts or the engine say otherwise
     add_settings(report, model);
     json_add_strings(report, "notes", model->notes.items, model->notes.count);
     return report;
@@ -54,9 +56,11 @@ void report_engine(const Job *job, cJSON *report, const Engine *engine) {
     const Graph *graph = engine->compilation.plan.graph;
     bool has_adamw = graph->training && graph->optimizer.kind == OPTIMIZER_ADAMW;
     json_add_count(job->arena, report, "seed", job->options->seed);
-    json_add_number(report, "threads", engine->target.threads);
-    json_add_string(report, "isa", engine->isa->name);
-    json_add_string(report, "gemm", job->options->gemm);
+    cJSON_ReplaceItemInObject(report, "dtype", cJSON_CreateString(job->options->dtype));
+    json_add_string(report, "target", job->options->target);
+    cJSON_AddBoolToObject(report, "simulated", engine->simulated);
+    json_add_string(report, "isa", engine->arch);
+    engine->target->report_code(job, report, engine);
     json_add_string(report, "adamw", has_adamw ? job->options->adamw : NULL);
     cJSON_AddBoolToObject(report, "fuse", !job->options->no_fuse);
     json_add_number(report, "compile_s", engine->compile_seconds);
@@ -115,4 +119,11 @@ void report_machine(const Job *job, cJSON *report, const Ceilings *ceilings) {
 
 void report_warnings(const Job *job, cJSON *report) {
     json_add_strings(report, "warnings", job->warnings.items, job->warnings.count);
+}
+
+cJSON *report_unless_failed(const Job *job, cJSON *report) {
+    if (!job->diag->failed)
+        return report;
+    cJSON_Delete(report);
+    return NULL;
 }

@@ -61,4 +61,8 @@ void report_experiment(const Job *job, cJSON *report, const Model *model, Venue 
 
 void report_warnings(const Job *job, cJSON *report);
 
+// For the end of a command, as a device may fail even while it is given back. Deletes a report that
+// it does not return.
+cJSON *report_unless_failed(const Job *job, cJSON *report);
+
 #endif

@@ -2,9 +2,10 @@
 #include <math.h>
 
 #include "cli/commands.h"
-#include "cli/measure.h"
+#include "cli/doubts.h"
 #include "cli/output.h"
 #include "cli/report.h"
+#include "cli/target.h"
 #include "runtime/trace.h"
 
 enum { TOP_OPS = 5 };
@@ -84,27 +85,18 @@ static void add_profile(cJSON *report, const Run *run) {
     json_add_string(report, "trace_path", run->trace_path);
 }
 
-static Peak measured_peak(const Job *job, const Ceilings *ceilings) {
-    const Yardstick *fastest = yardsticks_fastest_matmul(ceilings);
-    bool native = fastest == &ceilings->native;
-    const char *source =
-        arena_printf(job->arena, "matmul ceiling (%s %s, n = %ld)", native ? "native" : "OpenBLAS",
-                     native ? ceilings->isa->name : ceilings->blas.kernel, job->options->peak_n);
-    return (Peak){.gflops = fastest->best, .source = source, .bandwidth = NAN};
-}
-
-// What the options do not give is measured.
+// What the options do not give comes from the target.
 static Peak peak_of(const Run *run) {
     const Measurement *measurement = &run->measurement;
-    Peak peak = run->given.source ? run->given : measured_peak(run->job, &measurement->ceilings);
+    Peak peak = run->given.source ? run->given : measurement->peak;
     if (isnan(peak.bandwidth))
-        peak.bandwidth = measurement->bandwidth;
+        peak.bandwidth = measurement->peak.bandwidth;
     return peak;
 }
 
-static double worst_peak(const Run *run) {
-    if (run->given.source)
-        return run->given.gflops;
+static double worst_peak(const Run *run, const Peak *peak) {
+    if (!peak->measured)
+        return peak->gflops;
     const Samples *samples = &yardsticks_fastest_matmul(&run->measurement.ceilings)->samples;
     return stats_spread(run->job->arena, samples->items, samples->count).least;
 }
@@ -114,7 +106,7 @@ static void add_mfu_interval(cJSON *report, const Run *run, const Peak *peak) {
     const Spread *step = &run->measurement.step;
     double gflop = json_number(report, "flops_per_step") / 1e9;
     double ends[] = {gflop / step->upper_quartile / peak->gflops,
-                     gflop / step->lower_quartile / worst_peak(run)};
+                     gflop / step->lower_quartile / worst_peak(run, peak)};
     cJSON_AddItemToObject(report, "mfu_interval", cJSON_CreateDoubleArray(ends, COUNT_OF(ends)));
 }
 
@@ -136,12 +128,6 @@ static void add_losses(cJSON *report, const Run *run, const Peak *peak) {
     report_kernels(run->job, report, &kernels);
 }
 
-static void add_limits(cJSON *report, const Measurement *measurement) {
-    json_add_number(report, "isa_matmul_gflops", measurement->ceilings.isa_native.best);
-    json_add_number(report, "isa_fma_gflops", measurement->ceilings.isa_fma.best);
-    json_add_number(report, "bandwidth_bytes_per_s", measurement->bandwidth);
-}
-
 static cJSON *make_report(const Run *run) {
     const Job *job = run->job;
     const Measurement *measurement = &run->measurement;
@@ -156,11 +142,21 @@ static cJSON *make_report(const Run *run) {
     add_utilisation(report, run, &peak);
     add_losses(report, run, &peak);
     report_experiment(job, report, &run->engine->compilation.model,
-                      (Venue){job->machine.cpu, run->engine->isa->name, true});
-    report_machine(job, report, &measurement->ceilings);
-    add_limits(report, measurement);
+                      (Venue){run->engine->device, run->engine->arch, true});
+    run->engine->target->report_limits(job, report, run->engine, measurement);
     report_warnings(job, report);
     return report;
+}
+
+static bool measure(Run *run) {
+    if (!run->engine->target->measure(run->job, run->engine, &run->measurement))
+        return false;
+    doubts_warn(run->job, &run->measurement);
+    float loss = 0;
+    if (engine_loss(run->engine, &loss) && !isfinite(loss))
+        job_warn(run->job,
+                 "the loss is no longer finite, so the time may not be that of real training");
+    return true;
 }
 
 cJSON *command_run(Job *job) {
@@ -168,9 +164,8 @@ cJSON *command_run(Job *job) {
     if (!peak_given(job, &run.given) || !prepare_trace(&run))
         return NULL;
     run.engine = engine_create(job);
-    bool done = run.engine && measure(job, run.engine, &run.measurement) &&
-                (!run.trace_path || write_trace(&run));
+    bool done = run.engine && measure(&run) && (!run.trace_path || write_trace(&run));
     cJSON *report = done ? make_report(&run) : NULL;
     engine_destroy(run.engine);
-    return report;
+    return report_unless_failed(job, report);
 }

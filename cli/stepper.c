@@ -4,7 +4,7 @@
 
 #include "cli/units.h"
 
-enum { CACHE_LINE = 64, BLIND_FLUSH_BYTES = 256 << 20, LARGEST_POOL = 1 << 30 };
+enum { CACHE_LINE = 64, LARGEST_POOL = 1 << 30 };
 
 static size_t other_inputs_bytes(const Stepper *stepper) {
     return stepper->input_stride * (size_t)(stepper->conditions.input_copies - 1);
@@ -23,7 +23,7 @@ static char *create_pages(Job *job, const Engine *engine, size_t bytes, const ch
     return pages;
 }
 
-static long input_copies(Job *job, size_t copy_bytes) {
+long stepper_input_copies(Job *job, size_t copy_bytes) {
     long copies = job->options->input_pool;
     double bytes = (double)copies * (double)copy_bytes;
     if (copies > 1 && bytes > LARGEST_POOL) {
@@ -37,7 +37,7 @@ static long input_copies(Job *job, size_t copy_bytes) {
 static bool fill_pool(Job *job, const Engine *engine, Stepper *stepper) {
     size_t bytes = (size_t)engine->program->region_bytes[REGION_INPUT];
     stepper->input_stride = (bytes + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
-    stepper->conditions.input_copies = input_copies(job, stepper->input_stride);
+    stepper->conditions.input_copies = stepper_input_copies(job, stepper->input_stride);
     size_t pool_bytes = other_inputs_bytes(stepper);
     if (pool_bytes == 0)
         return true;

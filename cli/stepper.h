@@ -7,6 +7,8 @@
 #include "runtime/profile.h"
 #include "runtime/timer.h"
 
+enum { BLIND_FLUSH_BYTES = 256 << 20 }; // for a cache whose size is unknown
+
 typedef struct {
     size_t flush_bytes; // 0 for warm caches
     long input_copies;
@@ -23,6 +25,9 @@ typedef struct {
     Mark *marks; // of the last profiled step
     Profile profile;
 } Stepper;
+
+// As --input-pool asks, or one with a warning if they would be too large.
+long stepper_input_copies(Job *job, size_t copy_bytes);
 
 // Stop it even if this fails, and before the engine is destroyed.
 bool stepper_start(Job *job, const Engine *engine, Stepper *stepper);

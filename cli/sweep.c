@@ -125,6 +125,13 @@ static cJSON *visit_points(Job *job, long count) {
     return runs;
 }
 
+static bool any_simulated(const cJSON *runs) {
+    for (const cJSON *run = runs->child; run; run = run->next)
+        if (cJSON_IsTrue(json_get(run, "simulated")))
+            return true;
+    return false;
+}
+
 static cJSON *make_report(const Job *job, cJSON *runs) {
     cJSON *report = cJSON_CreateObject();
     json_add_number(report, "schema", REPORT_SCHEMA);
@@ -132,6 +139,7 @@ static cJSON *make_report(const Job *job, cJSON *runs) {
     for (int i = 0; i < job->options->axes.count; i++)
         cJSON_AddItemToArray(axes, cJSON_CreateString(job->options->axes.items[i].name));
     cJSON_AddBoolToObject(report, "interrupted", job->status == STATUS_INTERRUPTED);
+    cJSON_AddBoolToObject(report, "simulated", any_simulated(runs));
     cJSON_AddItemToObject(report, "runs", runs);
     return report;
 }

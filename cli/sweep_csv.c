@@ -59,6 +59,8 @@ void sweep_csv(Text *out, const cJSON *report) {
         add_name(out->arena, &names, axis->valuestring);
     for (int i = 0; i < COUNT_OF(columns); i++)
         add_name(out->arena, &names, columns[i]);
+    if (cJSON_IsTrue(json_get(report, "simulated")))
+        add_name(out->arena, &names, "simulated");
 
     for (int i = 0; i < names.count; i++) {
         put_text(out, names.items[i]);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "cli/figure.h"
+#include "cli/render.h"
 #include "cli/table.h"
 
 // The last column is for the error of a point that failed.
@@ -84,6 +85,7 @@ void sweep_render(Text *out, const cJSON *report) {
     Table table = start_table(out->arena, json_get(report, "axes"));
     for (const cJSON *run = runs->child; run; run = run->next)
         add_run(out, &table, run);
+    render_simulation(out, report);
     table_print(out, &table);
     if (cJSON_IsTrue(json_get(report, "interrupted")))
         text_printf(out, "Interrupted after %s.\n",

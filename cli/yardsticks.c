@@ -1,7 +1,6 @@
 #include "cli/yardsticks.h"
 
 #include <math.h>
-#include <string.h>
 
 // In seconds.
 static const double window = 0.04;
@@ -14,9 +13,7 @@ static Blas load_blas_or_warn(Job *job) {
     Diag why = {.message.arena = job->arena};
     if (blas_load(&blas, &why))
         return blas;
-    const char *reason = strstr(text_string(&why.message), "error: ") + strlen("error: ");
-    job_warn(job, "the ceiling is the native matmul's alone: %.*s", (int)strcspn(reason, "\n"),
-             reason);
+    job_warn_because(job, "the ceiling is the native matmul's alone", &why);
     return (Blas){0};
 }
 
@@ -44,6 +41,11 @@ static double fma_burst(Bench *bench, const Isa *isa) {
     return ceiling_fma(bench->team, isa, burst);
 }
 
+void yardstick_add(Arena *arena, Yardstick *yardstick, double gflops) {
+    LIST_PUSH(arena, &yardstick->samples, gflops);
+    yardstick->best = fmax(yardstick->best, gflops);
+}
+
 // The best of several short bursts. The median of a short step leaves out the times that the
 // scheduler took a core away; a long average would count them, and flatter the step.
 static void sample(Bench *bench, Yardstick *yardstick, Burst *run_burst, const Isa *isa) {
@@ -52,8 +54,7 @@ static void sample(Bench *bench, Yardstick *yardstick, Burst *run_burst, const I
     do {
         best = fmax(best, run_burst(bench, isa));
     } while (clock_nanoseconds() < end);
-    LIST_PUSH(bench->arena, &yardstick->samples, best);
-    yardstick->best = fmax(yardstick->best, best);
+    yardstick_add(bench->arena, yardstick, best);
 }
 
 void yardsticks_round(Bench *bench) {
@@ -79,6 +80,8 @@ Ceilings yardsticks_finish(Bench *bench) {
 }
 
 const Yardstick *yardsticks_fastest_matmul(const Ceilings *ceilings) {
+    if (ceilings->cublas.samples.count > 0)
+        return &ceilings->cublas;
     bool native = ceilings->native.best >= ceilings->openblas.best;
     return native ? &ceilings->native : &ceilings->openblas;
 }

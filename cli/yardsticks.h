@@ -17,6 +17,7 @@ typedef struct {
     Blas blas;      // all zeros if OpenBLAS could not be loaded
     Yardstick native, openblas, fma;
     Yardstick isa_native, isa_fma; // with the step's own instruction set
+    Yardstick cublas;              // on a GPU, where there is no other
 } Ceilings;
 
 // What the ceilings run on.
@@ -27,6 +28,8 @@ typedef struct {
     const Isa *step_isa;
     Ceilings ceilings;
 } Bench;
+
+void yardstick_add(Arena *arena, Yardstick *yardstick, double gflops);
 
 bool yardsticks_start(Job *job, Team *team, const Isa *step_isa, Bench *bench);
 void yardsticks_round(Bench *bench);

@@ -151,5 +151,7 @@ void timer_round(Timer *timer) {
 }
 
 double timer_profile_overhead(const Timer *timer) {
+    if (timer->slowdowns.count == 0)
+        return NAN;
     return stats_spread(timer->arena, timer->slowdowns.items, timer->slowdowns.count).median - 1;
 }

@@ -46,7 +46,7 @@ Timer timer_start(Arena *arena, Workload workload, Protocol protocol);
 // Adds at least one sample. The first round has at least one profiled call.
 void timer_round(Timer *timer);
 
-// The share that profiling adds to a call. There must have been a profiled call.
+// The share that profiling adds to a call. NaN if no call was profiled.
 double timer_profile_overhead(const Timer *timer);
 
 #endif
