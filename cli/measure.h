@@ -19,8 +19,9 @@ typedef struct {
     Timer timer;
     Spread step; // seconds
     Ceilings ceilings;
-    Peak peak;      // the target's own, for what the options do not give
-    CpuUse cpu_use; // during the timing
+    Peak peak;             // the target's own, for what the options do not give
+    const char *peak_note; // why that is only a ceiling, or NULL
+    CpuUse cpu_use;        // during the timing
 } Measurement;
 
 bool measure_cpu(Job *job, const Engine *engine, Measurement *measurement);

@@ -155,9 +155,9 @@ static Peak peak_of_card(const GpuBench *bench) {
     Peak peak = peak_in_table(job, bench->card->name);
     if (peak.source)
         return peak;
-    if (!options->device && !(options->peak_gflops > 0))
-        job_note(job, "the device table has no %s peak for '%s', so the MFU is of cuBLAS's ceiling",
-                 options->dtype, bench->card->name);
+    bench->measurement->peak_note = arena_printf(
+        job->arena, "the device table has no %s peak for '%s', so the MFU is of cuBLAS's ceiling",
+        options->dtype, bench->card->name);
     peak.gflops = bench->measurement->ceilings.cublas.best;
     peak.source = arena_printf(job->arena, "matmul ceiling (cuBLAS %s, n = %ld)", options->dtype,
                                options->peak_n);

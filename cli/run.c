@@ -110,7 +110,16 @@ static void add_mfu_interval(cJSON *report, const Run *run, const Peak *peak) {
     cJSON_AddItemToObject(report, "mfu_interval", cJSON_CreateDoubleArray(ends, COUNT_OF(ends)));
 }
 
+static void note_peak(cJSON *report, const Run *run) {
+    const char *note = run->measurement.peak_note;
+    if (!note || run->given.source)
+        return;
+    job_note(run->job, "%s", note);
+    cJSON_AddItemToArray(cJSON_GetObjectItem(report, "notes"), cJSON_CreateString(note));
+}
+
 static void add_utilisation(cJSON *report, const Run *run, const Peak *peak) {
+    note_peak(report, run);
     Share share = share_whole(&run->engine->compilation);
     report_share(run->job, report, &share);
     report_peak(run->job, report, &share, peak);
