@@ -43,6 +43,7 @@ Share share_whole(const Compilation *whole) {
                    .devices = 1,
                    .micro_batch = batch_of(&whole->model),
                    .passes = 1,
+                   .filled = 1,
                    .memory = whole->plan.memory,
                    .cache_bytes = whole->plan.totals.cache_bytes};
 }
