@@ -142,19 +142,16 @@ static void drop_expands(Graph *graph, Node **inputs, int count, const Shape *re
 Node *ir_elementwise(Graph *graph, Elementwise op, Node *const inputs[3]) {
     int count = rows[op].arity;
     assert(count >= 1 && count <= 3);
-    Node *operands[3] = {0};
+    Node *operands[3] = {inputs[0], inputs[count > 1], inputs[count > 2 ? 2 : 0]};
     Shape result;
-    for (int i = 0; i < count; i++) {
-        operands[i] = inputs[i];
-        if (!operands[i])
-            return NULL;
-    }
+    if (!operands[0] || !operands[1] || !operands[2])
+        return NULL;
     if (!broadcast_all(graph, operands, count, &result))
         return NULL;
     drop_expands(graph, operands, count, &result);
 
     DType dtype = common_dtype(op, operands);
-    if (dtype == DTYPE_INT && (op == EW_floordiv || op == EW_mod) && is_constant(inputs[1], 0)) {
+    if (dtype == DTYPE_INT && (op == EW_floordiv || op == EW_mod) && is_constant(operands[1], 0)) {
         op_fail(graph, "division by zero");
         return NULL;
     }
