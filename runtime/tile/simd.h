@@ -10,8 +10,10 @@
 // Register tiles live in registers only if their loops are unrolled and their helpers inlined.
 // Under a sanitizer that would take minutes to compile, and gain nothing.
 #define INLINE static inline __attribute__((always_inline, unused))
-#ifdef __SANITIZE_ADDRESS__
+#if defined(__SANITIZE_ADDRESS__)
 #define UNROLL
+#elif defined(__clang__) // it would take a count as a factor, and leave shorter loops rolled
+#define UNROLL _Pragma("clang loop unroll(full)")
 #else
 #define UNROLL _Pragma("GCC unroll 32")
 #endif
