@@ -74,6 +74,8 @@ endif()
 add_executable(stepc cli/main.c)
 target_link_libraries(stepc cli)
 
+add_subdirectory(packaging)
+
 if(STEPC_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -1,9 +1,11 @@
 # A wrapper: it installs the Debian packages that are missing, then calls CMake.
 BUILD ?= build
 JOBS ?= $(shell nproc 2>/dev/null || echo 2)
-PACKAGES = gcc libc6-dev cmake libtcc-dev libopenblas-dev libcjson-dev python3
+TESTS ?= ON
+PREFIX ?= /usr/local
+PACKAGES = gcc libc6-dev cmake libtcc-dev libopenblas-dev libcjson-dev
 
-.PHONY: stepc demo test bench configure clean
+.PHONY: stepc demo test fuzz bench install package configure clean
 
 stepc: configure
 	cmake --build $(BUILD) --parallel $(JOBS) --target stepc
@@ -15,6 +17,14 @@ test: configure
 	cmake --build $(BUILD) --parallel $(JOBS)
 	cd $(BUILD) && ctest --parallel $(JOBS) --output-on-failure --no-tests=error
 
+# Every parser for FUZZ_SECONDS, side by side.
+FUZZ_SECONDS ?= 600
+fuzz:
+	@.ci/install $(PACKAGES) clang libclang-rt-dev
+	cmake -S tests/fuzz -B $(BUILD)-fuzz -DCMAKE_C_COMPILER=clang
+	cmake --build $(BUILD)-fuzz --parallel $(JOBS)
+	tests/fuzz/run $(BUILD)-fuzz $(FUZZ_SECONDS)
+
 # PEERS is a Python environment with PyTorch and JAX. If there is none there, one is made.
 PEERS ?= build-peers
 bench: stepc
@@ -22,9 +32,21 @@ bench: stepc
 	command -v g++ >/dev/null || .ci/install g++
 	STEPC=$(BUILD)/stepc python3 -B tests/bench/bench.py --peers $(PEERS) $(BENCH_FLAGS)
 
+install package: TESTS = OFF
+
+install: configure
+	cmake --build $(BUILD) --parallel $(JOBS) --target installed
+	cmake --install $(BUILD) --prefix $(PREFIX) --strip
+
+package: configure
+	@.ci/install dpkg-dev file
+	rm -f $(BUILD)/stepc_*.deb
+	cmake --build $(BUILD) --parallel $(JOBS) --target package
+
+# Only the tests need Python.
 configure:
-	@.ci/install $(PACKAGES)
-	cmake -S . -B $(BUILD) $(CMAKE_FLAGS)
+	@.ci/install $(PACKAGES) $(if $(filter ON,$(TESTS)),python3)
+	cmake -S . -B $(BUILD) -DSTEPC_TESTS=$(TESTS) $(CMAKE_FLAGS)
 
 clean:
 	rm -rf $(BUILD)

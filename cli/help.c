@@ -6,18 +6,33 @@
 
 enum { USAGE_WIDTH = 24, HELP_WIDTH = 64 };
 
-static void put_models(Text *out) {
+void help_model_names(Text *out, const char *separator) {
     const char folder[] = "examples/";
-    const char *separator = "";
-    text_put(out, "MODEL is a .model file, a Hugging Face config.json or its folder,\nor a "
-                  "built-in example: ");
+    int shown = 0;
     for (int i = 0; i < embedded_file_count; i++) {
         if (strncmp(embedded_files[i].path, folder, strlen(folder)) != 0)
             continue;
         const char *name = embedded_files[i].path + strlen(folder);
-        text_printf(out, "%s%.*s", separator, (int)strcspn(name, "."), name);
-        separator = ", ";
+        text_printf(out, "%s%.*s", shown++ ? separator : "", (int)strcspn(name, "."), name);
     }
+}
+
+const char *help_operands(const Command *command) {
+    if (command->bit & FOR_MODELS)
+        return "MODEL";
+    return command->bit == FOR_COMPARE ? "OLD.json NEW.json" : "";
+}
+
+const char *help_usage(Arena *arena, const Command *command) {
+    const char *operands = help_operands(command);
+    return arena_printf(arena, "stepc %s %s%s[OPTIONS]", command->name, operands,
+                        *operands ? " " : "");
+}
+
+static void put_models(Text *out) {
+    text_put(out, "MODEL is a .model file, a Hugging Face config.json or its folder,\nor a "
+                  "built-in example: ");
+    help_model_names(out, ", ");
     text_put(out, ".\n");
 }
 
@@ -77,11 +92,8 @@ static void put_lists(Text *out) {
 }
 
 void help_command(Text *out, const Command *command) {
-    bool takes_model = command->bit & FOR_MODELS;
-    const char *reports = command->bit == FOR_COMPARE ? " OLD.json NEW.json" : "";
-    text_printf(out, "Usage: stepc %s%s [OPTIONS]\n\n%s.\n", command->name,
-                takes_model ? " MODEL" : reports, command->summary);
-    if (takes_model)
+    text_printf(out, "Usage: %s\n\n%s.\n", help_usage(out->arena, command), command->summary);
+    if (command->bit & FOR_MODELS)
         put_models(out);
     if (command->bit == FOR_SWEEP)
         put_lists(out);
