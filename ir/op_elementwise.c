@@ -116,10 +116,10 @@ static Node *simple_power(Graph *graph, Node *x, Node *exponent) {
     return NULL;
 }
 
-static DType common_dtype(Elementwise op, Node *const *inputs) {
+static DType common_dtype(Elementwise op, Node *const inputs[3]) {
     if (!rows[op].on_integers)
         return DTYPE_FLOAT;
-    for (int i = op == EW_where; i < rows[op].arity; i++)
+    for (int i = op == EW_where; i < 3; i++)
         if (inputs[i]->dtype == DTYPE_FLOAT)
             return DTYPE_FLOAT;
     bool reciprocal = op == EW_pow && inputs[1]->op == OP_CONSTANT && inputs[1]->attr.integer < 0;
@@ -142,6 +142,7 @@ static void drop_expands(Graph *graph, Node **inputs, int count, const Shape *re
 Node *ir_elementwise(Graph *graph, Elementwise op, Node *const inputs[3]) {
     int count = rows[op].arity;
     assert(count >= 1 && count <= 3);
+    // A slot that the op does not use repeats the first.
     Node *operands[3] = {inputs[0], inputs[count > 1], inputs[count > 2 ? 2 : 0]};
     Shape result;
     if (!operands[0] || !operands[1] || !operands[2])
