@@ -10,6 +10,8 @@
 #include "frontend/hints.h"
 #include "ir/json_file.h"
 
+enum { MAX_INDEX_BYTES = 64 << 20 }; // it has a line for each matrix of each expert
+
 // In order of preference: a folder may hold the same weights in several forms.
 static const char *const weight_patterns[] = {
     "model.safetensors",
@@ -97,7 +99,7 @@ static bool add_shards(Checkpoint *checkpoint, const char *path, const cJSON *in
 static bool add_file_or_index(Checkpoint *checkpoint, const char *path, Diag *diag) {
     if (!matches(path, "*.json"))
         return add_file(checkpoint, path, diag);
-    cJSON *index = json_file_read(checkpoint->arena, path, diag);
+    cJSON *index = json_file_read(checkpoint->arena, path, MAX_INDEX_BYTES, diag);
     bool added = index && add_shards(checkpoint, path, index, diag);
     cJSON_Delete(index);
     return added;

@@ -3,8 +3,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/colour.h"
 #include "cli/help.h"
 #include "cli/html.h"
+#include "cli/interrupt.h"
 #include "cli/json.h"
 #include "cli/output.h"
 
@@ -31,6 +33,8 @@ static bool publish(const Command *command, const Job *job, const cJSON *report)
         json_print(&json, report);
     if (!options->json || options->html)
         command->render(&text, report);
+    if (text.length && !json_string(report, "text")) // emitted code stays exact
+        text_disarm(text.data);
     bool saved = !options->json_out || output_text(options->json_out, &json, job->diag);
     if (options->html && !save_page(job, report, &text))
         saved = false;
@@ -93,10 +97,11 @@ static int dispatch(Arena *arena, int count, char *const *arguments, Diag *diag)
 }
 
 int cli_main(int count, char *const *arguments) {
+    interrupt_start();
     Arena *arena = arena_create();
     Diag diag = {.message.arena = arena};
     int status = dispatch(arena, count, arguments, &diag);
-    fputs(text_string(&diag.message), stderr);
+    colour_print(text_string(&diag.message));
     if (status == STATUS_INTERRUPTED)
         _exit(status); // the abandoned work may still be using the arena
     arena_destroy(arena);

@@ -46,6 +46,7 @@ bool compile_model_at(Job *job, long batch, Model *model) {
 bool compile_model(Job *job, Model *model) {
     if (!compile_model_at(job, 0, model))
         return false;
+    job->model = arena_copy(job->arena, model, sizeof *model);
     for (int i = 0; i < model->notes.count; i++)
         job_note(job, "%s", model->notes.items[i]);
     return true;

@@ -11,7 +11,7 @@ typedef struct {
     Plan plan;
 } Compilation;
 
-// Prints the model's notes.
+// Makes it the job's model, and prints its notes.
 bool compile_model(Job *job, Model *model);
 
 // Loads it quietly, at another `batch` unless that is 0.

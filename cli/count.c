@@ -5,6 +5,8 @@
 #include "cli/commands.h"
 #include "cli/report.h"
 
+enum { MOST_MIB = 850 }; // for the graph, its kernels and the report together
+
 // The options that this model gives no meaning to.
 static bool check_model(Job *job, const Compilation *compilation) {
     const Options *options = job->options;
@@ -71,6 +73,8 @@ static void add_given_time(Job *job, cJSON *report, const Model *model, const De
 }
 
 cJSON *command_count(Job *job) {
+    arena_limit(job->arena, (size_t)MOST_MIB << 20,
+                arena_printf(job->arena, "the model takes more than %d MiB to count", MOST_MIB));
     Peak peak;
     Compilation compilation;
     Share share;

@@ -3,7 +3,6 @@
 #include <assert.h>
 #include <string.h>
 
-#include "cli/compile.h"
 #include "cli/json.h"
 #include "ir/embedded.h"
 
@@ -16,24 +15,17 @@ typedef struct {
 } Page;
 
 static void add_source(cJSON *sources, const Source *source) {
-    if (source && !json_get(sources, source->path))
-        json_add_string(sources, source->path, source->text);
+    json_add_string(sources, source->path, source->text);
 }
 
-// Path -> text, the model's own file first. A report has only the paths, and those of imports and
-// built-in files lead nowhere, so the model is loaded again. The caller deletes the result.
-static cJSON *collect_sources(const Job *job, const cJSON *report) {
+// Path -> text, the model's own file first. A sweep has no model. The caller deletes the result.
+static cJSON *collect_sources(const Model *model) {
     cJSON *sources = cJSON_CreateObject();
-    Job quiet = *job;
-    quiet.diag = &(Diag){.message.arena = job->arena};
-    Model model;
-    if (!json_get(report, "kernel_list") || !compile_model_at(&quiet, 0, &model))
+    if (!model)
         return sources;
-    add_source(sources, model.source);
-    for (int i = 0; i < model.graph->nodes.count; i++) {
-        const Origin *origin = model.graph->nodes.items[i]->origin;
-        add_source(sources, origin ? origin->place.source : NULL);
-    }
+    add_source(sources, model->source);
+    for (int i = 0; i < model->used.count; i++)
+        add_source(sources, model->used.items[i]);
     return sources;
 }
 
@@ -88,7 +80,7 @@ static void fill_page(const Page *page) {
 }
 
 void html_render(Text *out, const Job *job, const cJSON *report, const char *printed) {
-    cJSON *sources = collect_sources(job, report);
+    cJSON *sources = collect_sources(job->model);
     fill_page(&(Page){out, report, sources, printed});
     cJSON_Delete(sources);
 }

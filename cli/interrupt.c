@@ -4,6 +4,9 @@
 #include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <unistd.h>
+
+#include "cli/cli.h"
 
 // What a main thread usually has, and the limits on a model's nesting assume.
 enum { STACK_BYTES = 8 << 20 };
@@ -16,6 +19,40 @@ static struct {
     atomic_bool finished, interrupted;
 } call;
 
+static const char *_Atomic unfinished_file;
+
+static void handle(int signal, void (*handler)(int)) {
+    sigaction(signal, &(struct sigaction){.sa_handler = handler, .sa_flags = SA_RESTART}, NULL);
+}
+
+static void end_process(int signal) {
+    const char *path = unfinished_file;
+    if (path)
+        unlink(path);
+    if (signal == SIGINT)
+        _exit(STATUS_INTERRUPTED);
+    handle(signal, SIG_DFL);
+    raise(signal);
+}
+
+static bool is_ignored(int signal) {
+    struct sigaction action;
+    return sigaction(signal, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
+void interrupt_start(void) {
+    handle(SIGINT, end_process);
+    handle(SIGTERM, end_process);
+    if (!is_ignored(SIGHUP)) // as under nohup
+        handle(SIGHUP, end_process);
+    handle(SIGPIPE, SIG_DFL); // a closed pipe ends us quietly, whatever our parent chose
+    handle(SIGXFSZ, SIG_IGN); // `ulimit -f` fails the write, as a full disk does
+}
+
+void interrupt_discards(const char *path) {
+    unfinished_file = path;
+}
+
 static void on_interrupt(int signal) {
     (void)signal;
     call.interrupted = true;
@@ -24,8 +61,13 @@ static void on_interrupt(int signal) {
 
 void interrupt_catch(void) {
     sem_init(&call.news, 0, 0);
-    sigaction(SIGINT, &(struct sigaction){.sa_handler = on_interrupt, .sa_flags = SA_RESTART},
-              NULL);
+    handle(SIGINT, on_interrupt);
+}
+
+bool interrupt_release(void) {
+    if (!call.interrupted)
+        handle(SIGINT, end_process);
+    return call.interrupted;
 }
 
 static void *do_work(void *unused) {

@@ -1,12 +1,20 @@
-// Work that Ctrl-C can cut short without ending the process. A step cannot be stopped halfway, so
-// the work gets a thread of its own, and the caller stops waiting for it.
+// Signals. Ctrl-C ends the process with STATUS_INTERRUPTED, or else cuts short one piece of work. A
+// step cannot be stopped halfway, so that work gets a thread, and the caller stops waiting for it.
 #ifndef STEPC_INTERRUPT_H
 #define STEPC_INTERRUPT_H
 
 #include <stdbool.h>
 
-// From now on Ctrl-C only interrupts calls to interrupt_call.
+// Call it before anything is written.
+void interrupt_start(void);
+
+// A file to remove if a signal ends the process, in place of the one before. NULL for none.
+void interrupt_discards(const char *path);
+
+// Between these two, Ctrl-C only interrupts calls to interrupt_call. The second returns whether it
+// came. If so it stays caught, so that pressing it twice does not lose the finished work.
 void interrupt_catch(void);
+bool interrupt_release(void);
 
 // False if Ctrl-C came first. The work may then still be running: free nothing that it uses, and
 // leave by _exit.

@@ -1,7 +1,8 @@
 #include "cli/job.h"
 
-#include <stdio.h>
 #include <string.h>
+
+#include "cli/colour.h"
 
 Job job_start(Arena *arena, const Options *options, Diag *diag) {
     return (Job){.arena = arena,
@@ -17,9 +18,10 @@ void job_finish(Job *job) {
 
 PRINTF_LIKE(3, 0)
 static const char *remark(Job *job, const char *kind, const char *format, va_list args) {
-    const char *message = arena_vprintf(job->arena, format, args);
+    char *message = arena_vprintf(job->arena, format, args);
+    text_disarm(message);
     progress_clear(job->progress);
-    fprintf(stderr, "stepc: %s: %s\n", kind, message);
+    colour_print(arena_printf(job->arena, "stepc: %s: %s\n", kind, message));
     return message;
 }
 

@@ -14,6 +14,7 @@ typedef struct {
     Machine machine;
     Progress *progress;
     bool wants_own_weights; // those in the model's folder, unless --weights is given
+    const Model *model;     // NULL until it is loaded
     LIST(const char *) warnings;
     int status; // to exit with once the report is out, if that is not STATUS_DONE
 } Job;

@@ -2,6 +2,9 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
+
+enum { ROW_BYTES = 4096, COPIES_OF_NAME = 4 };
 
 void json_add_count(Arena *arena, cJSON *object, const char *key, Count count) {
     cJSON_AddRawToObject(object, key, count_text(arena, count));
@@ -33,6 +36,11 @@ cJSON *json_append_object(cJSON *array) {
     cJSON *object = cJSON_CreateObject();
     cJSON_AddItemToArray(array, object);
     return object;
+}
+
+cJSON *json_append_row(Arena *arena, cJSON *array, const char *name) {
+    arena_charge(arena, ROW_BYTES + COPIES_OF_NAME * strlen(name));
+    return json_append_object(array);
 }
 
 const cJSON *json_get(const cJSON *object, const char *key) {

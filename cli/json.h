@@ -19,6 +19,10 @@ void json_add_count_or_null(Arena *arena, cJSON *object, const char *key, Count 
 // Appends an empty object to `array` and returns it.
 cJSON *json_append_object(cJSON *array);
 
+// The same for a list that grows with the model. The arena is charged for the row, as a tree and as
+// printed text; `name` is its longest string.
+cJSON *json_append_row(Arena *arena, cJSON *array, const char *name);
+
 const cJSON *json_get(const cJSON *object, const char *key);
 
 // A number or a count.

@@ -93,7 +93,10 @@ static bool read_positive(const Given *given, double *field) {
     *field = strtod(given->text, &end);
     if (*end == '\0' && errno == 0 && *field > 0 && *field <= (double)most)
         return true;
-    return refuse(given, arena_printf(given->arena, "a positive number up to %ld", most));
+    refuse(given, arena_printf(given->arena, "a positive number up to %ld", most));
+    if (*end == ',')
+        diag_note(given->diag, "a fraction takes a point, as in 1.5, and thousands take nothing");
+    return false;
 }
 
 static bool read_percent(const Given *given, double *field) {

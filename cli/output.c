@@ -1,12 +1,15 @@
 #include "cli/output.h"
 
 #include <errno.h>
-#include <stdlib.h>
+#include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/interrupt.h"
 #include "runtime/step.h"
+
+enum { MOST_LINKS = 40 }; // as in Linux
 
 static bool cannot_write(const char *path, int error, Diag *diag) {
     return diag_error(diag, "cannot write %s: %s", path ? path : "to standard output",
@@ -25,21 +28,38 @@ static FILE *standard_stream(const struct stat *file) {
     return NULL;
 }
 
+static const char *beside(Arena *arena, const char *path, const char *name) {
+    const char *slash = strrchr(path, '/');
+    return arena_printf(arena, "%.*s%s", slash ? (int)(slash + 1 - path) : 0, path, name);
+}
+
+// Unlike realpath, this also follows a link to a file that is not there yet.
 static const char *follow_links(Arena *arena, const char *path) {
-    char *real = realpath(path, NULL);
-    const char *followed = real ? arena_string(arena, real, strlen(real)) : path;
-    free(real);
-    return followed;
+    char target[PATH_MAX];
+    for (int hop = 0; hop < MOST_LINKS; hop++) {
+        ssize_t length = readlink(path, target, sizeof target);
+        if (length <= 0)
+            break;
+        const char *name = arena_string(arena, target, (size_t)length);
+        path = name[0] == '/' ? name : beside(arena, path, name);
+    }
+    return path;
 }
 
 // In the destination's folder, because a rename cannot cross file systems.
 static FILE *open_temporary(Arena *arena, OutputFile *output) {
     output->destination = follow_links(arena, output->path);
-    const char *slash = strrchr(output->destination, '/');
-    int folder_length = slash ? (int)(slash + 1 - output->destination) : 0;
-    output->temporary = arena_printf(arena, "%.*s.stepc-%d-%lx", folder_length, output->destination,
-                                     getpid(), clock_nanoseconds());
+    const char *name = arena_printf(arena, ".stepc-%d-%lx", getpid(), clock_nanoseconds());
+    output->temporary = beside(arena, output->destination, name);
+    interrupt_discards(output->temporary);
     return fopen(output->temporary, "wbx");
+}
+
+// It is gone already if it was renamed, or never made.
+static void remove_temporary(const OutputFile *output) {
+    if (output->temporary)
+        unlink(output->temporary);
+    interrupt_discards(NULL);
 }
 
 // NULL, with errno set, on failure.
@@ -60,9 +80,11 @@ static FILE *open_path(Arena *arena, OutputFile *output) {
 bool output_open(Arena *arena, const char *path, OutputFile *output, Diag *diag) {
     *output = (OutputFile){.path = path};
     output->file = path ? open_path(arena, output) : stdout;
-    if (!output->file)
-        cannot_write(path, errno, diag);
-    return output->file != NULL;
+    if (output->file)
+        return true;
+    cannot_write(path, errno, diag);
+    remove_temporary(output);
+    return false;
 }
 
 static bool close_file(FILE *file) {
@@ -72,12 +94,12 @@ static bool close_file(FILE *file) {
 bool output_close(OutputFile *output, Diag *diag) {
     bool written = fflush(output->file) == 0 && !ferror(output->file);
     written = close_file(output->file) && written;
-    if (written && (!output->temporary || rename(output->temporary, output->destination) == 0))
-        return true;
-    cannot_write(output->path, errno, diag);
-    if (output->temporary)
-        unlink(output->temporary);
-    return false;
+    if (written && output->temporary)
+        written = rename(output->temporary, output->destination) == 0;
+    if (!written)
+        cannot_write(output->path, errno, diag);
+    remove_temporary(output);
+    return written;
 }
 
 bool output_check(Arena *arena, const char *path, Diag *diag) {
@@ -90,8 +112,7 @@ bool output_check(Arena *arena, const char *path, Diag *diag) {
     if (!output_open(arena, path, &trial, diag))
         return false;
     close_file(trial.file);
-    if (trial.temporary)
-        unlink(trial.temporary);
+    remove_temporary(&trial);
     return true;
 }
 

@@ -18,6 +18,7 @@ typedef struct {
 bool output_check(Arena *arena, const char *path, Diag *diag);
 
 // A NULL path is standard output. Writes to the file need no checks: closing finds their errors.
+// Only one may be open at a time.
 bool output_open(Arena *arena, const char *path, OutputFile *output, Diag *diag);
 bool output_close(OutputFile *output, Diag *diag);
 

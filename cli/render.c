@@ -22,7 +22,7 @@ static bool is_worth_showing(const cJSON *report, const char *setting) {
     for (const cJSON *name = json_get(report, "changed_settings")->child; name; name = name->next)
         if (strcmp(setting, name->valuestring) == 0)
             return true;
-    return cJSON_GetArraySize(json_get(report, "shape")) <= FEW_SETTINGS;
+    return !cJSON_GetArrayItem(json_get(report, "shape"), FEW_SETTINGS);
 }
 
 static void put_model(Text *out, const cJSON *report) {

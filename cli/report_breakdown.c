@@ -30,7 +30,7 @@ static void add_tallies(Arena *arena, cJSON *json, const BreakdownRow *row) {
 }
 
 static void add_row(Arena *arena, cJSON *rows, const BreakdownRow *row) {
-    cJSON *json = json_append_object(rows);
+    cJSON *json = json_append_row(arena, rows, row->name);
     const ModuleNode *module = row->module;
     json_add_string(json, "name", row->name);
     json_add_string(json, "label", module ? module->label : NULL);

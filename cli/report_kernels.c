@@ -12,10 +12,11 @@ typedef struct {
 
 static void add_kernel(Arena *arena, cJSON *rows, const KernelRow *kernel) {
     const Range *range = kernel->first;
-    cJSON *json = json_append_object(rows);
+    const char *scope = range->origin ? range->origin->scope : "";
+    cJSON *json = json_append_row(arena, rows, scope);
     json_add_string(json, "name", range->name);
     json_add_string(json, "ops", range->ops);
-    json_add_string(json, "scope", range->origin ? range->origin->scope : "");
+    json_add_string(json, "scope", scope);
     json_add_string(json, "source", kernel->source);
     json_add_string(json, "shapes", range->shapes);
     json_add_string(json, "phase", phase_name(range->phase));

@@ -1,10 +1,10 @@
 // stepc sweep: `run` at every point of a grid.
 #include "cli/sweep.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #include "cli/cli.h"
+#include "cli/colour.h"
 #include "cli/commands.h"
 #include "cli/interrupt.h"
 #include "cli/output.h"
@@ -79,7 +79,7 @@ static void run_point(void *context) {
 static cJSON *report_failure(const Point *point) {
     const char prefix[] = "stepc: error: ";
     const char *message = text_string(&point->diag.message);
-    fputs(message, stderr);
+    colour_print(message);
     if (strncmp(message, prefix, strlen(prefix)) == 0)
         message += strlen(prefix);
     cJSON *report = cJSON_CreateObject();
@@ -122,6 +122,8 @@ static cJSON *visit_points(Job *job, long count) {
             job->status = STATUS_FAILED;
         cJSON_AddItemToArray(runs, run);
     }
+    if (interrupt_release())
+        job->status = STATUS_INTERRUPTED;
     return runs;
 }
 

@@ -71,6 +71,9 @@ static double search_blocks(const Limits *limits, int unit, Tiling *tiling) {
                 rows->block = height;
                 cols->block = width;
             }
+            if (height == 1)
+                break;
+            down = (rows->size - 1) / (height - 1); // the last that gives this height
         }
     }
     return best;

@@ -183,7 +183,7 @@ static Value lay_out(Lowering *low, Node *node, Hint hint) {
 // A result is read after the step, when a parameter that it is a view of has already changed.
 // So results that are sources get a copy, which this appends.
 static Node *own_copy(Graph *graph, Node *result) {
-    if (op_def(op_view_root(result)->op)->kind != KIND_SOURCE)
+    if (op_def(result->root->op)->kind != KIND_SOURCE)
         return result;
     graph->origin = result->origin;
     graph->phase = result->phase;

@@ -14,6 +14,10 @@ static bool run_autograd(Plan *plan, Diag *diag) {
     return ir_autograd(plan->graph, diag);
 }
 
+static bool run_optimizer(Plan *plan, Diag *diag) {
+    return ir_optimizer(plan->graph, plan->lowering->options.adamw_forloop, diag);
+}
+
 #define PASS(name, statement)                  \
     static bool name(Plan *plan, Diag *diag) { \
         Lowering *low = plan->lowering;        \
@@ -22,7 +26,6 @@ static bool run_autograd(Plan *plan, Diag *diag) {
         return true;                           \
     }
 
-PASS(run_optimizer, ir_optimizer(low->graph, low->options.adamw_forloop))
 PASS(run_prune, ir_prune(low->graph))
 PASS(run_flops, plan->totals = ir_annotate(low->graph, low->options.float_bytes))
 PASS(run_layout, lower_layout(low))

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "frontend/limits.h"
 #include "ir/build.h"
 
 // Gives each row's choices, then the three parts of their Routing.
@@ -23,6 +24,10 @@ static Value run_expert_linear(Evaluator *ev, const Value *args) {
     if (!leaf || leaf->kind != LEAF_PARAMETER || !strchr(leaf->name, '*') || args[3].integer < 1 ||
         args[3].integer > weights->shape.dim[0])
         return eval_failure(ev, "the weights must be a parameter with a * in its name");
+    ev->expert_matrices += leaf->active_parts ? 0 : weights->shape.dim[0];
+    if (ev->expert_matrices > MAX_EXPERT_MATRICES)
+        return eval_failure(ev, "the experts have more than %d matrices in all",
+                            MAX_EXPERT_MATRICES);
     if (leaf->active_parts < args[3].integer)
         leaf->active_parts = args[3].integer;
     weights = ir_transpose(ev->graph, weights, 1, 2);

@@ -47,6 +47,11 @@ static Value run_lora_rank(Evaluator *ev, const Value *args) {
     return value_int(lora_rank_here(ev));
 }
 
+static Value run_cached_tokens(Evaluator *ev, const Value *args) {
+    (void)args;
+    return value_int(ev->options->decoding ? ev->options->context : 0);
+}
+
 static Value run_as_adapter(Evaluator *ev, const Value *args) {
     const Node *weight = args[0].tensor;
     if (weight->op != OP_LEAF || weight->attr.leaf->kind != LEAF_PARAMETER)
@@ -92,6 +97,7 @@ const Builtin builtins_layer[] = {
      run_attention},
     {"dropout(x: tensor, p: float = 0.5)", run_dropout},
     {"_lora_rank()", run_lora_rank},
+    {"_cached_tokens()", run_cached_tokens},
     {"_as_adapter(weight: tensor)", run_as_adapter},
     {"_take(table: tensor, ids: tensor, skipped: int = -1)", run_take},
     {"_with_zero_row(init: init or float, row: int)", run_with_zero_row},

@@ -194,10 +194,17 @@ static bool is_numbered(Value name) {
     return *last && !last[strspn(last, "0123456789")];
 }
 
+static bool enter_scope(Evaluator *ev, const char *name, Context *context) {
+    context->scope = eval_scoped_name(ev, context->scope, name);
+    return strlen(context->scope) <= MAX_SCOPE_BYTES ||
+           eval_error(ev, "a name holds at most %d bytes, with those around it", MAX_SCOPE_BYTES);
+}
+
 static bool apply_options(Evaluator *ev, const Value *given, Context *context) {
-    if (given[OPTION_NAME].kind == VALUE_STRING)
-        context->scope = eval_scoped_name(ev, context->scope, given[OPTION_NAME].string);
-    else if (is_true(given[OPTION_REUSE]))
+    bool named = given[OPTION_NAME].kind == VALUE_STRING;
+    if (named && !enter_scope(ev, given[OPTION_NAME].string, context))
+        return false;
+    if (!named && is_true(given[OPTION_REUSE]))
         return eval_error(ev, "`reuse` needs a `name`, to say whose parameters are reused");
     if (given[OPTION_FROZEN].kind)
         context->frozen = is_true(given[OPTION_FROZEN]);
@@ -220,7 +227,7 @@ static void enter_library(Evaluator *ev, const Call *call, Context *context) {
     context->origin->scope = context->scope;
     // With `name = ""` a layer stands in for the block around it, so that block's call is its line.
     Value name = call->options[OPTION_NAME];
-    if (name.kind == VALUE_STRING && !name.string[0] && ev->frame->block)
+    if (name.kind == VALUE_STRING && !name.string[0] && ev->frame->block->name)
         context->origin->place = ev->frame->caller->place;
     if (!call->callee->builtin && call->options[OPTION_NAME].kind != VALUE_STRING)
         context->scope = numbered_scope(ev, context, block->name);

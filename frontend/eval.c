@@ -72,8 +72,8 @@ bool eval_spend(Evaluator *ev, int64_t steps) {
     if (ev->steps > MAX_STEPS)
         return eval_error(ev, "the model takes more than %d loop trips, calls and operators",
                           MAX_STEPS);
-    if (ev->graph->nodes.count > MAX_NODES)
-        return eval_error(ev, "the graph has more than %d nodes", MAX_NODES);
+    if (graph_size(ev->graph) > MAX_FORWARD_NODES)
+        return eval_error(ev, "the graph has more than %d nodes", MAX_FORWARD_NODES);
     if (arena_size(ev->arena) + arena_size(ev->scratch) > MAX_MEMORY)
         return eval_error(ev, "the model takes more than %d MiB to compile", MAX_MEMORY >> 20);
     return true;

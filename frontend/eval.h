@@ -66,6 +66,7 @@ typedef struct {
     Map outputs; // name -> Node
     bool has_optimizer;
     int recompute_count;
+    int64_t expert_matrices;
     LIST(LoraTarget) lora_targets;
     Map linear_names; // the last part of each, to suggest as targets
 

@@ -37,8 +37,9 @@ typedef struct {
 typedef struct {
     const char *name; // "mlp", for the example and for dir/mlp.model
     const Source *source;
-    const char *folder;       // of an imported config.json, where its weights may be; else NULL
-    LIST(const char *) notes; // on what an import left out, for the user to read
+    LIST(const Source *) used; // the files that `use` brought in
+    const char *folder;        // of an imported config.json, where its weights may be; else NULL
+    LIST(const char *) notes;  // on what an import left out, for the user to read
     Graph *graph;
     LIST(Setting) settings;
     Map defined;           // a setting's name -> the Value that a Define gave it

@@ -145,7 +145,7 @@ static bool import_family(const Config *config, Import *import) {
 bool import_config(Arena *arena, const char *name, Import *import, Diag *diag) {
     *import = (Import){.path = is_folder(name) ? config_in(arena, name) : name};
     name_model(arena, import->path, &import->model);
-    cJSON *json = json_file_read(arena, import->path, diag);
+    cJSON *json = json_file_read(arena, import->path, MAX_FILE_BYTES, diag);
     const cJSON *inner = json_file_member(json, "text_config");
     Config config = {arena, diag, import->path, json, cJSON_IsObject(inner) ? inner : NULL};
     bool imported = json && import_family(&config, import);

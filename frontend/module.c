@@ -98,6 +98,7 @@ static Module *load(Evaluator *ev, const char *identity, const char *path, const
     const File *file = source ? parse_file(ev->arena, source, ev->diag) : NULL;
     if (!file)
         return NULL;
+    LIST_PUSH(ev->arena, &ev->model->used, source);
     Module *module = add_module(ev, file, identity);
     return run_module(ev, module) ? module : NULL;
 }

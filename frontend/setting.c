@@ -48,12 +48,23 @@ static bool is_literal(const Expr *expr) {
     return true;
 }
 
-static Value defined_value(Evaluator *ev, const Define *define, Value original) {
+// Judged by its form, since a default that is replaced is not evaluated.
+static bool is_string(const Evaluator *ev, const Expr *expr) {
+    while (expr->kind == EXPR_BINARY && expr->op == OPERATOR_ADD)
+        expr = expr->a;
+    if (expr->kind == EXPR_CONDITIONAL)
+        return is_string(ev, expr->a) || is_string(ev, expr->c);
+    const Value *setting =
+        expr->kind == EXPR_NAME ? map_get(&ev->main->settings, expr->name.text) : NULL;
+    return setting ? setting->kind == VALUE_STRING : expr->kind == EXPR_STRING;
+}
+
+static Value defined_value(Evaluator *ev, const Define *define, const Expr *fallback) {
     const char *label = arena_printf(ev->arena, "-D %s", define->name);
     Diag quiet = {.message.arena = ev->scratch};
     const Source *source =
         source_decode(ev->arena, label, define->value, strlen(define->value), &quiet);
-    if (source && original.kind == VALUE_STRING && source->text[0] != '"')
+    if (source && is_string(ev, fallback) && source->text[0] != '"')
         return value_string(source->text); // the shell has eaten the quotes
     const Expr *expr = source ? parse_lone_expression(ev->arena, source, &quiet) : NULL;
     if (expr && is_literal(expr))
@@ -79,19 +90,24 @@ static Value lasting(Arena *arena, Value value) {
     return value_list(arena, items, value.list->count);
 }
 
+static bool repeats_literal(Evaluator *ev, Value value, const Expr *fallback) {
+    return is_literal(fallback) && value_equal(value, eval_expression(ev, fallback));
+}
+
 // The main file's settings can be replaced, and are reported.
-static Value settle(Evaluator *ev, const Stmt *stmt, Value original) {
+static Value settle(Evaluator *ev, const Stmt *stmt) {
     const Define *define = find_define(ev->options, stmt->name.text);
-    Value value = define ? defined_value(ev, define, original) : original;
-    if (!value.kind)
+    Value value =
+        define ? defined_value(ev, define, stmt->value) : eval_expression(ev, stmt->value);
+    bool changed = define && value.kind && !repeats_literal(ev, value, stmt->value);
+    if (ev->diag->failed)
         return MISSING;
     ev->frame->place = stmt->name.place;
     Text *json = eval_draft(ev);
     value_write_json(json, value, SETTING_BYTES);
     if (json->length > SETTING_BYTES)
         return eval_failure(ev, "a setting takes at most %d bytes to write", SETTING_BYTES);
-    Setting setting = {stmt->name.text, arena_string(ev->arena, json->data, json->length),
-                       !value_equal(value, original)};
+    Setting setting = {stmt->name.text, arena_string(ev->arena, json->data, json->length), changed};
     LIST_PUSH(ev->arena, &ev->model->settings, setting);
     if (define) {
         Value kept = lasting(ev->arena, value);
@@ -106,9 +122,7 @@ bool eval_const(Evaluator *ev, const Stmt *stmt) {
     frame->place = name.place;
     if (frame->variables[name.slot].kind || map_get(&frame->module->settings, name.text))
         return eval_error(ev, "`%s` is already defined", name.text);
-    Value value = eval_expression(ev, stmt->value);
-    if (value.kind && frame->module == ev->main)
-        value = settle(ev, stmt, value);
+    Value value = frame->module == ev->main ? settle(ev, stmt) : eval_expression(ev, stmt->value);
     if (!value.kind)
         return false;
     map_put(&frame->module->settings, name.text, arena_copy(ev->scratch, &value, sizeof value));

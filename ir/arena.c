@@ -5,6 +5,20 @@
 #include <stdlib.h>
 #include <string.h>
 
+#ifndef __has_feature
+#define __has_feature(feature) 0 // NOLINT: older versions of gcc lack it
+#endif
+
+// ASan is told of each allocation, and finds a gap after it.
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
+#include <sanitizer/asan_interface.h>
+enum { GAP_BYTES = 8 };
+#else
+#define ASAN_POISON_MEMORY_REGION(memory, size)
+#define ASAN_UNPOISON_MEMORY_REGION(memory, size)
+enum { GAP_BYTES = 0 };
+#endif
+
 enum { CHUNK_BYTES = 1 << 18 };
 
 typedef struct Chunk {
@@ -17,22 +31,27 @@ struct Arena {
     char *free;
     size_t left;
     size_t size;
+    size_t most_bytes; // 0 for no limit
+    const char *complaint;
 };
+
+_Noreturn static void give_up(const char *complaint) {
+    fprintf(stderr, "stepc: error: %s\n", complaint);
+    exit(1);
+}
 
 static void *allocate(size_t size) {
     void *memory = calloc(1, size);
-    if (!memory) {
-        fputs("stepc: error: out of memory\n", stderr);
-        exit(1);
-    }
+    if (!memory)
+        give_up("out of memory");
     return memory;
 }
 
 static char *add_chunk(Arena *arena, size_t size) {
+    arena_charge(arena, size);
     Chunk *chunk = allocate(sizeof(Chunk) + size);
     chunk->next = arena->chunks;
     arena->chunks = chunk;
-    arena->size += size;
     return chunk->data;
 }
 
@@ -55,17 +74,30 @@ size_t arena_size(const Arena *arena) {
     return arena->size;
 }
 
+void arena_limit(Arena *arena, size_t most_bytes, const char *complaint) {
+    arena->most_bytes = most_bytes;
+    arena->complaint = complaint;
+}
+
+void arena_charge(Arena *arena, size_t size) {
+    arena->size += size;
+    if (arena->most_bytes && arena->size > arena->most_bytes)
+        give_up(arena->complaint);
+}
+
 void *arena_alloc(Arena *arena, size_t size) {
-    size = (size + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
     if (size > CHUNK_BYTES / 4)
         return add_chunk(arena, size);
-    if (size >= arena->left) {
+    size_t taken = (size + GAP_BYTES + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
+    if (taken >= arena->left) {
         arena->free = add_chunk(arena, CHUNK_BYTES);
         arena->left = CHUNK_BYTES;
+        ASAN_POISON_MEMORY_REGION(arena->free, CHUNK_BYTES);
     }
     void *memory = arena->free;
-    arena->free += size;
-    arena->left -= size;
+    arena->free += taken;
+    arena->left -= taken;
+    ASAN_UNPOISON_MEMORY_REGION(memory, size);
     return memory;
 }
 

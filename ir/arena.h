@@ -17,6 +17,12 @@ void arena_destroy(Arena *arena);
 // The bytes taken from the system so far.
 size_t arena_size(const Arena *arena);
 
+// From now on the arena runs out of memory at `most_bytes`, with `complaint` as the message.
+void arena_limit(Arena *arena, size_t most_bytes, const char *complaint);
+
+// Counts memory that is held elsewhere as the arena's.
+void arena_charge(Arena *arena, size_t size);
+
 void *arena_alloc(Arena *arena, size_t size) __attribute__((returns_nonnull));
 void *arena_copy(Arena *arena, const void *data, size_t size) __attribute__((returns_nonnull));
 char *arena_string(Arena *arena, const char *text, size_t length);

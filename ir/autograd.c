@@ -34,13 +34,12 @@ bool backward_wants(const Backward *back, const Node *input) {
     return back->slots[input->id].wanted;
 }
 
-// Appends a copy of `node` to the backward pass.
-static Node *append_copy(Graph *graph, const Node *node) {
+// For the caller to change and append.
+static Node *backward_copy(Graph *graph, const Node *node) {
     Node *copy = arena_copy(graph->arena, node, sizeof *node);
     copy->inputs =
         arena_copy(graph->arena, node->inputs, (size_t)node->input_count * sizeof(Node *));
     copy->phase = PHASE_BACKWARD;
-    graph_append(graph, copy);
     return copy;
 }
 
@@ -60,9 +59,10 @@ Node *backward_saved(Backward *back, Node *node) {
                       shape_equal(&back->node->shape, &node->shape);
     if (!reads_each || !is_cheap(node))
         return node;
-    node = append_copy(back->graph, node);
+    node = backward_copy(back->graph, node);
     node->recomputed = false;
     node->remade = true;
+    graph_append(back->graph, node);
     return node;
 }
 
@@ -139,13 +139,14 @@ static void recompute_call(Backward *back, const Node *inside, int forward_count
             break;
         if (op_def(node->op)->kind == KIND_SOURCE)
             continue;
-        Node *again = append_copy(graph, node);
+        Node *again = backward_copy(graph, node);
         again->recomputed = true;
         for (int k = 0; k < node->input_count; k++) {
             const Node *x = node->inputs[k];
             if (x->recompute == node->recompute && back->slots[x->id].again)
                 again->inputs[k] = back->slots[x->id].again;
         }
+        graph_append(graph, again);
         back->slots[i].again = again;
     }
 }
@@ -191,8 +192,10 @@ bool ir_autograd(Graph *graph, Diag *diag) {
     graph->recompute = 0;
     graph->origin = graph->loss->origin;
     backward_add(&back, graph->loss, ir_real(graph, 1));
-    for (int i = count - 1; i >= 0; i--)
+    for (int i = count - 1; i >= 0 && graph_size(graph) <= MAX_NODES; i--)
         differentiate(&back, graph->nodes.items[i], count);
+    if (!graph_check_size(graph, diag))
+        return false;
 
     for (int i = 0; i < graph->leaves.count; i++)
         if (graph->leaves.items[i]->attr.leaf->gradient)

@@ -38,10 +38,9 @@ static void show_line(Text *out, Place place) {
     if (end - at > CONTEXT_BYTES)
         for (end = at + CONTEXT_BYTES; !starts_character(*end);)
             end--;
-    text_put(out, "    ");
-    for (const char *c = start; c < end; c++)
-        text_append(out, *c != '\t' && iscntrl((unsigned char)*c) ? "?" : c, 1);
-    text_put(out, "\n    ");
+    char *line = arena_string(out->arena, start, (size_t)(end - start));
+    text_disarm(line);
+    text_printf(out, "    %s\n    ", line);
     for (const char *c = start; c < at; c++)
         if (starts_character(*c))
             text_put(out, *c == '\t' ? "\t" : " ");
@@ -50,9 +49,9 @@ static void show_line(Text *out, Place place) {
 
 PRINTF_LIKE(3, 0)
 static void add_line(Diag *diag, const char *prefix, const char *format, va_list args) {
-    text_put(&diag->message, prefix);
-    text_vprintf(&diag->message, format, args);
-    text_put(&diag->message, "\n");
+    char *line = arena_vprintf(diag->message.arena, format, args);
+    text_disarm(line);
+    text_printf(&diag->message, "%s%s\n", prefix, line);
 }
 
 bool diag_error(Diag *diag, const char *format, ...) {

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "ir/op.h"
+
 Graph *graph_create(Arena *arena) {
     Graph *graph = ARENA_NEW(arena, Graph, 1);
     graph->arena = arena;
@@ -16,7 +18,19 @@ Graph *graph_create(Arena *arena) {
 
 void graph_append(Graph *graph, Node *node) {
     node->id = graph->nodes.count;
+    node->root = op_def(node->op)->kind == KIND_VIEW ? node->inputs[0]->root : node;
+    graph->concat_pieces += node->op == OP_CONCAT ? node->input_count : 0;
     LIST_PUSH(graph->arena, &graph->nodes, node);
+}
+
+int64_t graph_size(const Graph *graph) {
+    return graph->nodes.count + graph->concat_pieces;
+}
+
+bool graph_check_size(const Graph *graph, Diag *diag) {
+    return graph_size(graph) <= MAX_NODES ||
+           diag_error(diag, "with its gradients and updates, the graph has more than %d nodes",
+                      MAX_NODES);
 }
 
 const char *phase_name(Phase phase) {

@@ -8,6 +8,9 @@
 
 enum { IGNORED_TARGET = -100 };
 
+// The limit on graph_size, gradients and updates included. A pass stops early beyond it.
+enum { MAX_NODES = 1000000 };
+
 typedef enum {
 #define OP(NAME, name) OP_##NAME,
 #include "ir/ops.def"
@@ -150,10 +153,11 @@ struct Node {
     Shape shape;
     Node **inputs;
     int input_count;
-    int recompute;   // the `recompute` call that it was made in, numbered from 1; else 0
-    bool recomputed; // a forward node's second run, in the backward pass
-    bool remade;     // a cheap forward value, made again for one reader in the backward pass
-    bool unfused;    // must stay a pass of its own over memory
+    const Node *root; // what it is a view of, or itself
+    int recompute;    // the `recompute` call that it was made in, numbered from 1; else 0
+    bool recomputed;  // a forward node's second run, in the backward pass
+    bool remade;      // a cheap forward value, made again for one reader in the backward pass
+    bool unfused;     // must stay a pass of its own over memory
     Attr attr;
     const Origin *origin;
     const char *part; // which of its layer's gradients it is, if that has a name: "grad_weight"
@@ -180,6 +184,7 @@ typedef struct {
     NodeList leaves; // in the order declared; pruning drops only unused inputs and literals
     LIST(Output) outputs;
     Node *loss; // a float scalar, or NULL
+    int64_t concat_pieces;
     bool training;
     Optimizer optimizer; // starts as PyTorch's default AdamW
 
@@ -194,8 +199,12 @@ typedef struct {
 
 Graph *graph_create(Arena *arena);
 
-// Gives `node` the next id and puts it last.
+// Gives `node` the next id and puts it last. Its inputs must be final.
 void graph_append(Graph *graph, Node *node);
+
+// The nodes, with those that the pieces of each concat will become.
+int64_t graph_size(const Graph *graph);
+bool graph_check_size(const Graph *graph, Diag *diag);
 
 const char *leaf_part_name(Arena *arena, const Leaf *leaf, int64_t part);
 

@@ -12,7 +12,7 @@
 #define NAN_STAND_IN "\xff"
 #define SPACES " \t\n"
 
-enum { LONGEST_QUOTE = 80 };
+enum { LONGEST_QUOTE = 80, MAX_VALUES = 2000000 };
 
 static bool starts_with(const char *text, const char *start) {
     return strncmp(text, start, strlen(start)) == 0;
@@ -128,9 +128,24 @@ cJSON *json_file_parse(Arena *arena, const Source *source, Diag *diag) {
     return json;
 }
 
-cJSON *json_file_read(Arena *arena, const char *path, Diag *diag) {
-    const Source *source = source_read(arena, path, diag);
-    return source ? json_file_parse(arena, source, diag) : NULL;
+bool json_file_check_limits(const Source *source, Diag *diag) {
+    long values = 0, depth = 0;
+    for (const char *at = source->text; *at; at += *at == '"' ? string_length(at) : 1) {
+        bool opens = *at == '[' || *at == '{';
+        values += opens || *at == ',';
+        depth += opens - (*at == ']' || *at == '}');
+        if (depth > CJSON_NESTING_LIMIT)
+            return diag_error(diag, "%s is nested more than %d deep", source->path,
+                              CJSON_NESTING_LIMIT);
+    }
+    return values <= MAX_VALUES ||
+           diag_error(diag, "%s holds more than %d JSON values", source->path, MAX_VALUES);
+}
+
+cJSON *json_file_read(Arena *arena, const char *path, size_t most_bytes, Diag *diag) {
+    const Source *source = source_read_up_to(arena, path, most_bytes, diag);
+    return source && json_file_check_limits(source, diag) ? json_file_parse(arena, source, diag)
+                                                          : NULL;
 }
 
 const cJSON *json_file_member(const cJSON *object, const char *key) {

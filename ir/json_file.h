@@ -8,8 +8,11 @@
 #include "ir/diag.h"
 
 // Both return NULL after an error. The caller frees the result with cJSON_Delete.
-cJSON *json_file_read(Arena *arena, const char *path, Diag *diag);
+cJSON *json_file_read(Arena *arena, const char *path, size_t most_bytes, Diag *diag);
 cJSON *json_file_parse(Arena *arena, const Source *source, Diag *diag);
+
+// Refuses text that is nested too deep for cJSON, or whose tree might not fit in memory.
+bool json_file_check_limits(const Source *source, Diag *diag);
 
 // The member with exactly that key. NULL if there is none, or `object` is not an object.
 const cJSON *json_file_member(const cJSON *object, const char *key);

@@ -48,12 +48,6 @@ bool op_check_dim(Graph *graph, const Node *x, int dim) {
            op_fail(graph, "%s has no dimension %d", op_shape_text(graph, x), dim);
 }
 
-const Node *op_view_root(const Node *node) {
-    while (op_def(node->op)->kind == KIND_VIEW)
-        node = node->inputs[0];
-    return node;
-}
-
 bool op_shape_given(Graph *graph, Node *node) {
     (void)graph, (void)node;
     return true;
@@ -76,7 +70,7 @@ Cost op_cost_moving(const Node *node, int float_bytes) {
 }
 
 Count op_bytes(const Node *node, int float_bytes) {
-    int64_t size = shape_size(&node->shape), stored = shape_size(&op_view_root(node)->shape);
+    int64_t size = shape_size(&node->shape), stored = shape_size(&node->root->shape);
     return (Count)(size < stored ? size : stored) *
            (node->dtype == DTYPE_INT ? sizeof(int64_t) : (size_t)float_bytes);
 }

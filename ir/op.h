@@ -50,9 +50,6 @@ bool op_fail(Graph *graph, const char *format, ...) PRINTF_LIKE(2, 3);
 const char *op_shape_text(Graph *graph, const Node *node);
 bool op_check_dim(Graph *graph, const Node *x, int dim);
 
-// The node that `node` is a view of, or itself.
-const Node *op_view_root(const Node *node);
-
 // Rules that several ops share.
 bool op_shape_given(Graph *graph, Node *node);
 void op_no_gradient(Backward *back, Node *node, Node *g);

@@ -21,7 +21,7 @@ Routing ir_route(Graph *graph, Node *choices, int64_t experts) {
 // The runs must be a routing's own, since nothing checks them when the step runs.
 static bool expert_matmul_shape(Graph *graph, Node *node) {
     const Node *x = node->inputs[0], *weights = node->inputs[1], *starts = node->inputs[2];
-    const Node *route = op_view_root(starts);
+    const Node *route = starts->root;
     node->shape = SHAPE(x->shape.dim[0], shape_back(&weights->shape, 1));
     if (x->shape.rank == 2 && weights->shape.rank == 3 &&
         x->shape.dim[1] == weights->shape.dim[1] && route->op == OP_ROUTE &&

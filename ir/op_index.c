@@ -8,7 +8,7 @@ static bool check_indices(Graph *graph, const Node *ids, int64_t count, const ch
     if (ids->dtype != DTYPE_INT)
         return op_fail(graph, "the %s must be integers, but %s holds floats", what,
                        op_shape_text(graph, ids));
-    const Node *root = op_view_root(ids);
+    const Node *root = ids->root;
     const Leaf *leaf = root->op == OP_LEAF ? root->attr.leaf : NULL;
     if (!leaf || leaf->init.kind != INIT_INDEX || leaf->init.bound <= count ||
         shape_size(&ids->shape) < shape_size(&root->shape))

@@ -48,7 +48,7 @@ static void matmul_gradient(Backward *back, Node *node, Node *g) {
     // When b is a transposed weight the two transposes cancel, and leave the product to the update.
     bool flipped = b->op == OP_PERMUTE;
     Node *product = ir_matmul(graph, transposed(graph, flipped ? g : x), flipped ? x : g);
-    backward_named(product, op_view_root(b)->op == OP_LEAF);
+    backward_named(product, b->root->op == OP_LEAF);
     backward_add(back, b, flipped ? transposed(graph, product) : product);
 }
 

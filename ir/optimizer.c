@@ -83,10 +83,10 @@ static void update(Graph *graph, Node *p, bool forloop) {
         OP_BUILD(graph, (Node){.op = OP_ADAMW}, p, g, m, v);
 }
 
-void ir_optimizer(Graph *graph, bool forloop) {
+bool ir_optimizer(Graph *graph, bool forloop, Diag *diag) {
     int count = graph->leaves.count;
     graph->recompute = 0;
-    for (int i = 0; i < count; i++) {
+    for (int i = 0; i < count && graph_size(graph) <= MAX_NODES; i++) {
         Node *node = graph->leaves.items[i];
         const Leaf *leaf = node->attr.leaf;
         graph->origin = node->origin;
@@ -96,4 +96,5 @@ void ir_optimizer(Graph *graph, bool forloop) {
         else if (leaf->next)
             assign(graph, node, leaf->next);
     }
+    return graph_check_size(graph, diag);
 }

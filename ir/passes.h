@@ -5,12 +5,12 @@
 #include "ir/graph.h"
 
 // In training, appends the backward pass and sets each trainable parameter's Leaf.gradient.
-// Fails if the loss depends on no trainable parameter.
+// Fails if the loss depends on no trainable parameter. This and the next also fail past MAX_NODES.
 bool ir_autograd(Graph *graph, Diag *diag);
 
 // Appends the writes: each parameter's update, and each assigned buffer's new value. With
 // `forloop`, AdamW is a chain of elementwise nodes that do not fuse.
-void ir_optimizer(Graph *graph, bool forloop);
+bool ir_optimizer(Graph *graph, bool forloop, Diag *diag);
 
 // Drops the nodes that no output, loss or write needs.
 void ir_prune(Graph *graph);

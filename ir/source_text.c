@@ -5,6 +5,8 @@
 #include <string.h>
 #include <strings.h>
 
+#define UTF8_MARK "\xef\xbb\xbf"
+
 enum { BYTE_ORDER_MARK = 0xfeff, REPLACEMENT = 0xfffd };
 
 static bool is_surrogate(uint32_t code) {
@@ -89,6 +91,10 @@ const char *source_impostor(const char *bytes, size_t size) {
         {"\x80\4", "a Python pickle"},
         {"\x80\5", "a Python pickle"},
     };
+    if (size >= strlen(UTF8_MARK) && memcmp(bytes, UTF8_MARK, strlen(UTF8_MARK)) == 0) {
+        bytes += strlen(UTF8_MARK);
+        size -= strlen(UTF8_MARK);
+    }
     for (; size && (*bytes == '\n' || *bytes == '\r' || *bytes == ' '); size--)
         bytes++;
     for (int i = 0; i < COUNT_OF(known); i++) {
@@ -99,13 +105,11 @@ const char *source_impostor(const char *bytes, size_t size) {
     return NULL;
 }
 
-const Source *source_decode(Arena *arena, const char *path, const char *bytes, size_t size,
-                            Diag *diag) {
-    if (size > MAX_FILE_BYTES) {
-        diag_error(diag, "%s is larger than the limit of %d MiB", path, MAX_FILE_BYTES >> 20);
-        return NULL;
-    }
+static const Source *decode_up_to(Arena *arena, const char *path, const char *bytes, size_t size,
+                                  size_t most_bytes, Diag *diag) {
     const char *what = source_impostor(bytes, size);
+    if (!what && size > most_bytes)
+        what = arena_printf(arena, "larger than the limit of %zu MiB", most_bytes >> 20);
     Source source = {arena_printf(arena, "%s", path), what ? NULL : to_utf8(arena, bytes, size)};
     if (!source.text) {
         diag_error(diag, "%s is %s", path, what ? what : "not text; save it as UTF-8");
@@ -114,18 +118,28 @@ const Source *source_decode(Arena *arena, const char *path, const char *bytes, s
     return arena_copy(arena, &source, sizeof source);
 }
 
+const Source *source_decode(Arena *arena, const char *path, const char *bytes, size_t size,
+                            Diag *diag) {
+    return decode_up_to(arena, path, bytes, size, MAX_FILE_BYTES, diag);
+}
+
 const Source *source_read(Arena *arena, const char *path, Diag *diag) {
+    return source_read_up_to(arena, path, MAX_FILE_BYTES, diag);
+}
+
+const Source *source_read_up_to(Arena *arena, const char *path, size_t most_bytes, Diag *diag) {
     FILE *file = fopen(path, "rb");
     if (!file) {
         diag_error(diag, "cannot open %s: %s", path, strerror(errno));
         return NULL;
     }
     Text bytes = {.arena = arena};
-    while (bytes.length <= MAX_FILE_BYTES && !feof(file) && !ferror(file)) {
+    while (bytes.length <= most_bytes && !feof(file) && !ferror(file)) {
         char chunk[4096];
         text_append(&bytes, chunk, fread(chunk, 1, sizeof chunk, file));
     }
     bool ok = !ferror(file) || diag_error(diag, "cannot read %s: %s", path, strerror(errno));
     fclose(file);
-    return ok ? source_decode(arena, path, text_string(&bytes), bytes.length, diag) : NULL;
+    return ok ? decode_up_to(arena, path, text_string(&bytes), bytes.length, most_bytes, diag)
+              : NULL;
 }

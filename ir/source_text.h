@@ -15,6 +15,9 @@ const Source *source_decode(Arena *arena, const char *path, const char *bytes, s
 
 const Source *source_read(Arena *arena, const char *path, Diag *diag);
 
+// The same, with another limit than MAX_FILE_BYTES.
+const Source *source_read_up_to(Arena *arena, const char *path, size_t most_bytes, Diag *diag);
+
 // What a failed download or a mixed-up path leaves in place of a file, as words to follow
 // "FILE is". NULL for anything else.
 const char *source_impostor(const char *bytes, size_t size);

@@ -46,6 +46,15 @@ void text_printf(Text *text, const char *format, ...) {
     va_end(args);
 }
 
+void text_disarm(char *string) {
+    for (unsigned char *c = (unsigned char *)string; *c; c++) {
+        if (c[0] == 0xc2 && c[1] >= 0x80 && c[1] < 0xa0) // U+0080 to U+009F
+            c[0] = c[1] = '?';
+        else if ((*c < ' ' && *c != '\n' && *c != '\t') || *c == 0x7f)
+            *c = '?';
+    }
+}
+
 const char *text_string(const Text *text) {
     return text->data ? text->data : "";
 }

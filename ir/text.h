@@ -16,6 +16,9 @@ void text_put(Text *text, const char *string);
 void text_printf(Text *text, const char *format, ...) PRINTF_LIKE(2, 3);
 void text_vprintf(Text *text, const char *format, va_list args) PRINTF_LIKE(2, 0);
 
+// Overwrites with `?` each character that a terminal would obey, but for \n and \t.
+void text_disarm(char *string);
+
 // The text so far, NUL-terminated. The next append may change or move it.
 const char *text_string(const Text *text);
 

@@ -15,7 +15,7 @@ static const char *check_node(Graph *graph, int id, bool *written) {
             return "an input is not an earlier node";
         if (op_def(input->op)->kind == KIND_WRITE)
             return "it reads the result of a write";
-        if (written[op_view_root(input)->id])
+        if (written[input->root->id])
             return "it reads a leaf that has been overwritten";
     }
     Node again = *node;

@@ -1,7 +1,6 @@
 // A file is the header's length in 8 bytes, the header in JSON, and then the tensors' data.
 #include "runtime/safetensors.h"
 
-#include <cjson/cJSON.h>
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -12,6 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "ir/json_file.h"
 #include "ir/map.h"
 #include "ir/source_text.h"
 
@@ -181,6 +181,8 @@ static bool read_header(Safetensors *file, Diag *diag) {
     file->data_size = file->size - LENGTH_BYTES - length;
 
     const char *text = arena_string(file->arena, file->bytes + LENGTH_BYTES, length);
+    if (!json_file_check_limits(&(Source){file->path, text}, diag))
+        return false;
     cJSON *header = strlen(text) == length ? cJSON_ParseWithOpts(text, NULL, true) : NULL;
     bool read = header && cJSON_IsObject(header)
                     ? read_entries(file, header, diag)

@@ -36,7 +36,7 @@ class Initialisers(unittest.TestCase):
 class Settings(unittest.TestCase):
     def test_sizes_that_do_not_fit_are_named(self):
         for model, setting, message in [
-            ("gpt2", "seq=1025", "`seq` is 1025, but the model has only 1024 `positions`"),
+            ("gpt2", "seq=1025", "`seq` is 1025, but `positions` is 1024"),
             ("gpt2", "heads=7", "7 heads do not divide a width of 768"),
             ("llama", "width=512", "9 heads do not divide a width of 512"),
             ("llama", "kv_heads=2", "`kv_heads` is 2, which does not divide the 9 `heads`"),

@@ -219,7 +219,7 @@ static void test_example(Arena *arena) {
     CHECK(model.tokens_per_step == 64);
     CHECK(6 * model.linear_products == 125829120);
     CHECK(strstr(load(arena, "mpl"), "did you mean `mlp`?"));
-    CHECK(strstr(load(arena, "language"), "cannot read language"));
+    CHECK(strstr(load(arena, "language"), "cannot open language/config.json"));
 }
 
 int main(int argc, char **argv) {

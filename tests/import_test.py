@@ -152,7 +152,7 @@ class ImportTest(unittest.TestCase):
             ('{"a": None}', "`null`"),
             ('{"a": 1,5}', "takes no comma"),
             ("{} {}", "config.json:1:4: error"),
-            ("[" * 100_000, "not valid JSON"),
+            ("[" * 100_000, "nested more than 1000 deep"),
             ("\n", "is empty"),
             (" " * (4 << 20) + "{}", "limit of 4 MiB"),
             ("version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer"),

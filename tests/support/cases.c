@@ -28,7 +28,7 @@ static Results interpret(Arena *arena, const Case *c, bool rounds_to_float) {
     Graph *graph = graph_from_text(arena, c->text, c->mode);
     Diag diag = {.message.arena = arena};
     require(ir_autograd(graph, &diag), &diag);
-    ir_optimizer(graph, false);
+    require(ir_optimizer(graph, false, &diag), &diag);
     ir_prune(graph);
     require_sound(graph);
 
