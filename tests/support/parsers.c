@@ -1,0 +1,109 @@
+#include "tests/support/parsers.h"
+
+#include <glob.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "codegen/codegen.h"
+#include "frontend/frontend.h"
+#include "frontend/source.h"
+#include "runtime/safetensors.h"
+
+// Starts every input's file name, so that an error can be searched for it.
+#define GIVEN "stepc-input"
+
+static void require(bool held, const char *complaint) {
+    if (held)
+        return;
+    fprintf(stderr, "%s\n", complaint);
+    abort();
+}
+
+static const char *write_scratch(Arena *arena, const char *extension, const char *bytes,
+                                 size_t size) {
+    const char *folder = getenv("TMPDIR");
+    char *path = arena_printf(arena, "%s/" GIVEN "-XXXXXX%s", folder ? folder : "/tmp", extension);
+    int descriptor = mkstemps(path, (int)strlen(extension));
+    require(descriptor >= 0 && write(descriptor, bytes, size) == (ssize_t)size, path);
+    close(descriptor);
+    return path;
+}
+
+static bool plan(const Model *model, Diag *diag) {
+    return codegen_plan(model->graph, &(PlanOptions){0}, &(Plan){0}, diag);
+}
+
+// An import is in no folder, so `use` reaches only the built-in files.
+static bool read_language(Arena *arena, const char *bytes, size_t size, Diag *diag) {
+    const Source *source = source_decode(arena, IMPORTED_PREFIX GIVEN ".model", bytes, size, diag);
+    Model model;
+    return source && frontend_evaluate(arena, source, &(FrontendOptions){0}, &model, diag) &&
+           plan(&model, diag);
+}
+
+static bool read_config(Arena *arena, const char *bytes, size_t size, Diag *diag) {
+    const char *path = write_scratch(arena, ".json", bytes, size);
+    Model model;
+    bool loaded = frontend_load(arena, path, &(FrontendOptions){0}, &model, diag);
+    unlink(path);
+    return loaded && plan(&model, diag);
+}
+
+// ASan does not watch a mapped file, so the tensors are compared with the bytes that it does watch.
+static void check_tensors(Arena *arena, const Safetensors *file, const char *end) {
+    for (int i = safetensors_count(file) - 1; i >= 0; i--) {
+        const SafeTensor *tensor = safetensors_at(file, i);
+        size_t count = 1;
+        for (int d = 0; d < tensor->shape.rank; d++)
+            count *= (size_t)tensor->shape.dim[d];
+        size_t size = count * tensor->type->bytes;
+        end -= size;
+        require(memcmp(tensor->data, end, size) == 0, "a tensor has the wrong data");
+        require(safetensors_find(file, tensor->name) == tensor, "a tensor is not under its name");
+        if (tensor->type->read_float || tensor->type->read_integer)
+            element_convert(tensor->type, end, (long)count, ARENA_NEW(arena, long, count));
+    }
+}
+
+static bool read_safetensors(Arena *arena, const char *bytes, size_t size, Diag *diag) {
+    const char *path = write_scratch(arena, ".safetensors", bytes, size);
+    Safetensors *file = safetensors_create(path, diag);
+    unlink(path);
+    if (!file)
+        return false;
+    check_tensors(arena, file, bytes + size);
+    safetensors_destroy(file);
+    return true;
+}
+
+const Parser parsers[] = {
+    {"language", "{compiler,language,pytorch,../examples,../frontend/families}/*.model",
+     read_language},
+    {"config", "families/{configs/*,tiny/*/config}.json", read_config},
+    {"safetensors", "pytorch/{default_adamw,frozen,integers,mlp,tied}.*.safetensors",
+     read_safetensors},
+};
+
+Words parser_seeds(Arena *arena, const Parser *parser) {
+    glob_t found;
+    require(glob(parser->seeds, GLOB_BRACE, NULL, &found) == 0, "no seeds: run this from tests/");
+    Words paths = {0};
+    for (size_t i = 0; i < found.gl_pathc; i++)
+        LIST_PUSH(arena, &paths, arena_printf(arena, "%s", found.gl_pathv[i]));
+    globfree(&found);
+    return paths;
+}
+
+bool parser_accepts(const Parser *parser, const char *bytes, size_t size) {
+    Arena *arena = arena_create();
+    Diag diag = {.message.arena = arena};
+    bool accepted = parser->read(arena, bytes, size, &diag);
+    const char *error = text_string(&diag.message);
+    require(accepted != diag.failed, "it must give either a result or an error");
+    require(accepted || strstr(error, GIVEN), error);
+    require(strstr(error, "stepc: error: internal error") != error, error);
+    arena_destroy(arena);
+    return accepted;
+}

@@ -1,0 +1,22 @@
+// The parsers of other people's files, behind one interface for the fuzzer and for mutation_test.
+#ifndef STEPC_PARSERS_H
+#define STEPC_PARSERS_H
+
+#include "frontend/hints.h"
+
+typedef struct {
+    const char *name;
+    const char *seeds; // a glob pattern with braces, from tests/
+    bool (*read)(Arena *arena, const char *bytes, size_t size, Diag *diag);
+} Parser;
+
+extern const Parser parsers[3];
+
+// The paths of the files to mutate.
+Words parser_seeds(Arena *arena, const Parser *parser);
+
+// Whether the parser accepts the bytes. Aborts if it refuses them without saying where the fault
+// is, or blames itself.
+bool parser_accepts(const Parser *parser, const char *bytes, size_t size);
+
+#endif
