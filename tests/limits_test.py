@@ -45,7 +45,8 @@ class Limits(InFolder):
         self.check_refusal("MiB to count", "count", self.model(text))
 
     def test_a_long_chain_of_views(self):
-        report = run_json("count", self.model(loop(200_000, "w = transpose(w, 0, 1)")))
+        text = loop(100_000, "w = transpose(reshape(reshape(w, [4]), [2, 2]), 0, 1)")
+        report = run_json("count", self.model(text))
         self.assertEqual(report["parameters"], 4)
 
     def test_very_many_settings(self):

@@ -42,7 +42,8 @@ static Text with_other_number(Dice *dice, Text text, size_t at) {
     const char *number = DICE_PICK(dice, numbers);
     while (at < text.length && !isdigit((unsigned char)text.data[at]))
         at++;
-    return replaced(text, at, strspn(text.data + at, "0123456789"), number, strlen(number));
+    return replaced(text, at, strspn(text_string(&text) + at, "0123456789"), number,
+                    strlen(number));
 }
 
 // Beyond its head, a safetensors file has nothing to parse.
@@ -50,12 +51,13 @@ static Text mutated(Dice *dice, Text text) {
     int64_t reach = text.length < HEAD_BYTES ? (int64_t)text.length : HEAD_BYTES;
     size_t at = (size_t)dice_below(dice, reach), from = (size_t)dice_below(dice, reach);
     size_t length = 1 + (size_t)dice_below(dice, LONGEST_PIECE);
+    const char *piece = text_string(&text) + from;
     char byte = (char)dice_below(dice, 256);
     switch (dice_below(dice, 6)) {
     case 0: return replaced(text, at, 1, &byte, 1);
     case 1: return replaced(text, at, length, "", 0);
     case 2: return replaced(text, at, text.length, "", 0);
-    case 3: return replaced(text, at, 0, text.data + from, strnlen(text.data + from, length));
+    case 3: return replaced(text, at, 0, piece, strnlen(piece, length));
     default: return with_other_number(dice, text, at);
     }
 }
