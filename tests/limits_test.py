@@ -45,9 +45,9 @@ class Limits(InFolder):
         self.check_refusal("MiB to count", "count", self.model(text))
 
     def test_a_long_chain_of_views(self):
-        text = loop(100_000, "w = transpose(reshape(reshape(w, [4]), [2, 2]), 0, 1)")
-        report = run_json("count", self.model(text))
-        self.assertEqual(report["parameters"], 4)
+        text = "input x: float[200_002, 2]\nfor i in 0..200_000 { x = slice(x, 0, 1) }\n"
+        report = run_json("count", self.model(text + "y = x @ x\noutput y"))
+        self.assertEqual(report["flops_per_step"], 2 * 2**3)
 
     def test_very_many_settings(self):
         text = "".join(f"const c{i} = 1\n" for i in range(200_000)) + X + "output x"
