@@ -119,7 +119,9 @@ class OwnDevice(unittest.TestCase):
 
     def test_run_takes_its_peak(self):
         report = run_json("run", "mlp", "--width", 8, *QUICK, "--device", self.device(7, None))
-        self.assertEqual((report["peak_used_gflops"], report["mbu"]), (7000, None))
+        self.assertEqual(report["peak_used_gflops"], 7000)
+        traffic = report["bytes_per_step"] / report["median_step_s"]
+        self.assertAlmostEqual(report["mbu"] * report["bandwidth_bytes_per_s"] / traffic, 1)
         self.assertIn("mine.json", report["peak_source"])
 
     def test_bad_files(self):
