@@ -10,8 +10,13 @@
 enum { SMALL_CACHE = 128 << 10, USUAL_CACHE = 1 << 20 };
 
 const char *variant_text(Arena *arena, const Variant *variant) {
-    return arena_printf(arena, "%s, %d threads%s%s%s%s%s", variant->isa->name, variant->threads,
-                        variant->openblas ? ", openblas" : "",
+    const CudaTarget *cuda = &variant->cuda;
+    const char *target =
+        variant->plan.for_cuda
+            ? arena_printf(arena, "cuda, %s, chunk_elements %ld", cuda->precision,
+                           cuda->chunk_elements)
+            : arena_printf(arena, "%s, %d threads", variant->isa->name, variant->threads);
+    return arena_printf(arena, "%s%s%s%s%s%s", target, variant->openblas ? ", openblas" : "",
                         variant->small_cache ? ", small_cache" : "",
                         variant->plan.no_fuse ? ", no_fuse" : "",
                         variant->plan.adamw_forloop ? ", adamw_forloop" : "",
@@ -40,28 +45,91 @@ static const char *step_source(const Plan *plan, const Variant *variant, Diag *d
     return text_string(&source);
 }
 
-Compiled *compiled_create(Graph *graph, const Variant *variant) {
-    Diag diag = {.message.arena = graph->arena};
-    Compiled *compiled = ARENA_NEW(graph->arena, Compiled, 1);
-    require(codegen_plan(graph, &variant->plan, &compiled->plan, &diag), &diag);
-    require_sound(compiled->plan.graph);
+static void start_runner(Compiled *compiled, void *sgemm, Diag *diag) {
+    compiled->runner = runner_create(compiled->program, TEST_SEED, sgemm);
+    require(compiled->runner || diag_error(diag, "no memory or threads for a runner"), diag);
+    runner_fill_all(compiled->runner);
+}
 
-    compiled->jit = jit_create(step_source(&compiled->plan, variant, &diag), variant->isa, &diag);
-    require(compiled->jit != NULL, &diag);
+static void start_on_cpu(Compiled *compiled, const Variant *variant, Diag *diag) {
+    compiled->jit = jit_create(step_source(&compiled->plan, variant, diag), variant->isa, diag);
+    require(compiled->jit != NULL, diag);
     compiled->program = jit_program(compiled->jit);
 
     Blas blas = {0};
-    require(!compiled->program->uses_blas || blas_load(&blas, &diag), &diag);
-    compiled->runner = runner_create(compiled->program, TEST_SEED, blas.sgemm);
-    require(compiled->runner || diag_error(&diag, "no memory or threads for a runner"), &diag);
-    runner_fill_all(compiled->runner);
+    require(!compiled->program->uses_blas || blas_load(&blas, diag), diag);
+    start_runner(compiled, blas.sgemm, diag);
     runner_prepare(compiled->runner);
+}
+
+static void require_working(const Card *card) {
+    require(!cuda_failed(&card->cuda), card->cuda.diag);
+}
+
+static void start_on_gpu(Compiled *compiled, const CudaTarget *target, Diag *diag) {
+    Arena *arena = compiled->plan.graph->arena;
+    Text device = {.arena = arena}, host = {.arena = arena};
+    require(codegen_write_cuda_step(&device, &host, &compiled->plan, target, diag), diag);
+
+    Card *card = ARENA_NEW(arena, Card, 1);
+    Gpu *gpu = compiled->gpu = ARENA_NEW(arena, Gpu, 1);
+    require(card_open(card, arena, diag) &&
+                gpu_compile(gpu, card, text_string(&device), text_string(&host)) &&
+                gpu_allocate(gpu, TEST_SEED),
+            diag);
+    compiled->program = gpu->layout;
+    start_runner(compiled, NULL, diag);
+    gpu_prepare(gpu, compiled->runner);
+    require_working(card);
+}
+
+Compiled *compiled_create(Graph *graph, const Variant *variant) {
+    Diag *diag = ARENA_NEW(graph->arena, Diag, 1);
+    diag->message.arena = graph->arena;
+    Compiled *compiled = ARENA_NEW(graph->arena, Compiled, 1);
+    require(codegen_plan(graph, &variant->plan, &compiled->plan, diag), diag);
+    require_sound(compiled->plan.graph);
+    if (variant->plan.for_cuda)
+        start_on_gpu(compiled, &variant->cuda, diag);
+    else
+        start_on_cpu(compiled, variant, diag);
     return compiled;
 }
 
 void compiled_destroy(Compiled *compiled) {
     runner_destroy(compiled->runner);
     jit_destroy(compiled->jit);
+    if (!compiled->gpu)
+        return;
+    Card *card = compiled->gpu->card;
+    gpu_stop(compiled->gpu);
+    card_close(card);
+    require_working(card);
+}
+
+static void fill_with_nans(const Gpu *gpu, int region, long bytes) {
+    if (bytes > 0)
+        CUDA_CALL(&gpu->card->cuda, cuMemsetD8Async, (CudaAddress)gpu->arguments.region[region],
+                  0xff, (size_t)bytes, gpu->card->stream);
+}
+
+// The runtime hands out zeros, which would hide a read of what the step has not written.
+static void step_on_gpu(Gpu *gpu) {
+    fill_with_nans(gpu, GPU_ARENA, gpu->layout->region_bytes[REGION_ARENA]);
+    fill_with_nans(gpu, GPU_WORK, gpu->program->work_bytes);
+    gpu_step(gpu);
+    require_working(gpu->card);
+}
+
+void compiled_step(const Compiled *compiled) {
+    if (compiled->gpu)
+        step_on_gpu(compiled->gpu);
+    else
+        runner_step(compiled->runner);
+}
+
+const Fault *compiled_fault(const Compiled *compiled) {
+    return compiled->gpu ? gpu_fault(compiled->gpu) : runner_fault(compiled->runner);
 }
 
 static const StepTensor *find_tensor(const StepProgram *program, Role role, const char *name) {
@@ -76,6 +144,10 @@ static const StepTensor *find_tensor(const StepProgram *program, Role role, cons
 
 static Element *read_tensor(const Compiled *compiled, const StepTensor *tensor) {
     Arena *arena = compiled->plan.graph->arena;
+    if (compiled->gpu) {
+        gpu_fetch(compiled->gpu, compiled->runner, tensor);
+        require_working(compiled->gpu->card);
+    }
     long size = tensor_size(tensor);
     Element *elements = ARENA_NEW(arena, Element, size);
     if (tensor->is_integer) {

@@ -3,8 +3,7 @@
 #define STEPC_COMPILED_H
 
 #include "codegen/codegen.h"
-#include "runtime/jit.h"
-#include "runtime/runner.h"
+#include "runtime/cuda/gpu.h"
 #include "tests/support/interpreter.h"
 
 // One of the ways to compile a graph. All of them must give the same results.
@@ -14,6 +13,7 @@ typedef struct {
     bool openblas;
     bool small_cache; // so that modest matmuls are blocked too
     PlanOptions plan;
+    CudaTarget cuda; // with plan.for_cuda, it stands in for the rest
 } Variant;
 
 const char *variant_text(Arena *arena, const Variant *variant);
@@ -30,12 +30,18 @@ typedef struct {
     Plan plan;
     Jit *jit;
     const StepProgram *program;
-    Runner *runner;
+    Runner *runner; // on a GPU, the mirror
+    Gpu *gpu;       // NULL on the CPU
 } Compiled;
 
 // Its tensors have their initial values. It changes `graph`.
 Compiled *compiled_create(Graph *graph, const Variant *variant);
 void compiled_destroy(Compiled *compiled);
+
+void compiled_step(const Compiled *compiled);
+
+// As runner_fault.
+const Fault *compiled_fault(const Compiled *compiled);
 
 // The tensor must exist. The loss needs no name.
 Element *compiled_read(const Compiled *compiled, Role role, const char *name);

@@ -78,7 +78,7 @@ Results results_of_compiled(const Compiled *compiled, const Results *wanted, boo
     for (int i = 0; i < wanted->count; i++) {
         Result result = wanted->items[i];
         for (; step < result.step; step++)
-            runner_step(compiled->runner);
+            compiled_step(compiled);
         bool is_kept = with_gradients || result.role != ROLE_GRADIENT;
         result.values = is_kept ? compiled_read(compiled, result.role, result.name) : NULL;
         LIST_PUSH(compiled->plan.graph->arena, &results, result);

@@ -43,11 +43,11 @@ def run_json(*arguments, **options):
     return json.loads(run(*arguments, "--json", **options).stdout)
 
 
-def execute(model, *arguments):
+def execute(model, *arguments, **options):
     """The tensors that `stepc exec` saves."""
     with tempfile.TemporaryDirectory() as folder:
         saved = Path(folder) / "saved.safetensors"
-        run("exec", model, *arguments, "--save", saved)
+        run("exec", model, *arguments, "--save", saved, **options)
         return read_safetensors(saved)
 
 
@@ -104,7 +104,7 @@ def difference(actual, expected, bound):
     return None
 
 
-def mismatches(actual, expected):
+def mismatches(actual, expected, tolerance=TOLERANCE):
     """One line for each tensor of `expected` that `actual` does not match.
 
     Both are dicts with the names of `stepc exec --save`.
@@ -116,7 +116,7 @@ def mismatches(actual, expected):
     lines = []
     for name, tensor in expected.items():
         scale = max(largest(tensor), KIND_FLOOR * largest_of_kind[kind_of(name)])
-        if problem := difference(actual.get(name), tensor, TOLERANCE * scale):
+        if problem := difference(actual.get(name), tensor, tolerance * scale):
             lines.append(f"{name} {problem}")
     return lines
 

@@ -1,0 +1,40 @@
+// Builds only if runtime/cuda/api.h says what the toolkit's headers say.
+#include <assert.h>
+#include <cublas_v2.h>
+#include <cuda.h>
+#include <cupti.h>
+#include <nvrtc.h>
+
+#include "runtime/cuda/api.h"
+
+#define TEXT(name) #name
+
+#define SAME_VALUE(name, value) static_assert((name) == (value), #name " has another value");
+CUDA_CONSTANTS(SAME_VALUE)
+
+#define SAME_FIELD(ours, theirs, field)                                       \
+    static_assert(offsetof(ours, field) == offsetof(theirs, field) &&         \
+                      sizeof((ours *)0)->field == sizeof((theirs *)0)->field, \
+                  #ours "." #field " is elsewhere")
+SAME_FIELD(CuptiRecord, CUpti_Activity, kind);
+SAME_FIELD(CuptiKernel, CUpti_ActivityKernel10, kind);
+SAME_FIELD(CuptiKernel, CUpti_ActivityKernel10, start);
+SAME_FIELD(CuptiKernel, CUpti_ActivityKernel10, end);
+SAME_FIELD(CuptiKernel, CUpti_ActivityKernel10, correlationId);
+SAME_FIELD(CuptiCorrelation, CUpti_ActivityExternalCorrelation, kind);
+SAME_FIELD(CuptiCorrelation, CUpti_ActivityExternalCorrelation, externalKind);
+SAME_FIELD(CuptiCorrelation, CUpti_ActivityExternalCorrelation, externalId);
+SAME_FIELD(CuptiCorrelation, CUpti_ActivityExternalCorrelation, correlationId);
+#define CuptiRecord CUpti_Activity
+
+// The headers turn an old name into the versioned one with a macro, which would make it longer.
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define SAME_FUNCTION(result, name, parameters)                                      \
+    static_assert(sizeof #name == sizeof TEXT(name), #name " is an old name");       \
+    static_assert(__builtin_types_compatible_p(result parameters, __typeof__(name)), \
+                  #name " has another type");
+// NOLINTEND(bugprone-macro-parentheses)
+CUDA_DRIVER_FUNCTIONS(SAME_FUNCTION)
+NVRTC_FUNCTIONS(SAME_FUNCTION)
+CUBLAS_FUNCTIONS(SAME_FUNCTION)
+CUPTI_FUNCTIONS(SAME_FUNCTION)

@@ -1,0 +1,18 @@
+// Runs a kernel's threads on the CPU. The kernels see this file through shim.hpp.
+#ifndef STEPC_DOUBLE_THREADS_H
+#define STEPC_DOUBLE_THREADS_H
+
+typedef struct {
+    unsigned x;
+} Dimension;
+
+extern Dimension threadIdx, blockIdx, blockDim, gridDim;
+
+// Calls `thread` once for each thread. A block is a whole number of warps.
+void threads_run(unsigned blocks, unsigned block_threads, void (*thread)(const void *context),
+                 const void *context);
+
+// What the lane `own ^ mask` of this warp passes to the same call.
+unsigned long threads_exchange(unsigned long bits, int mask);
+
+#endif

@@ -1,0 +1,36 @@
+"""Running stepc on the test double of CUDA, which CMake built in $CUDA_DOUBLE."""
+
+import contextlib
+import os
+import tempfile
+from pathlib import Path
+
+from support import stepc
+
+FOLDER = Path(os.environ.get("CUDA_DOUBLE", stepc.BINARY.parent / "tests" / "double"))
+LIBRARIES = ["cuda", "nvrtc", "cublas", "cupti"]
+
+
+def environment(first_folder=None, libraries=LIBRARIES, **settings):
+    """Each setting is a CUDA_DOUBLE_ variable. Libraries are looked for in `first_folder` first."""
+    folders = [first_folder, *(FOLDER / name for name in libraries)]
+    path = ":".join(str(folder) for folder in folders if folder)
+    variables = {f"CUDA_DOUBLE_{name.upper()}": str(value) for name, value in settings.items()}
+    return os.environ | variables | {"LD_LIBRARY_PATH": path}
+
+
+@contextlib.contextmanager
+def without(library):
+    """A `first_folder` whose empty file keeps the loader from finding `library` elsewhere."""
+    with tempfile.TemporaryDirectory() as folder:
+        (Path(folder) / library).touch()
+        yield folder
+
+
+def run(*arguments, status=0, **settings):
+    """Runs stepc on an idle double. The process gets a `log`: the lines of the double's."""
+    with tempfile.NamedTemporaryFile("r") as log:
+        variables = environment(idle=1, log=log.name, **settings)
+        done = stepc.run(*arguments, "--target", "cuda", status=status, env=variables)
+        done.log = log.read().splitlines()
+    return done
