@@ -69,9 +69,7 @@ MLP_LARGE = "mlp --batch 512 --width 1024 --depth 4 --vocab 4096"
 MATMUL_SIDE = 1024
 
 # Any run measures the native matmul and OpenBLAS's as its ceilings, by default at MATMUL_SIDE.
-MATMUL = Workload(
-    "matmul", ["mlp"], [PYTORCH], speedup(1.1, 1.0), {"share": 90}
-)
+MATMUL = Workload("matmul", ["mlp"], [PYTORCH], speedup(1.1, 1.0), {"share": 90})
 
 
 def headline(name, command, peers, target, **limits):
