@@ -6,15 +6,15 @@
 // The length of the first value. A comma inside brackets or quotes belongs to it.
 static size_t value_length(const char *list) {
     int depth = 0;
-    char quote = '\0';
+    int quote = 0;
     const char *c = list;
     for (; *c && (*c != ',' || depth > 0 || quote); c++) {
         if (quote && *c == '\\' && c[1])
             c++;
         else if (quote)
-            quote = *c == quote ? '\0' : quote;
+            quote = *c == quote ? 0 : quote;
         else if (*c == '"' || *c == '\'')
-            quote = *c;
+            quote = (unsigned char)*c;
         else
             depth += (strchr("[({", *c) != NULL) - (strchr("])}", *c) != NULL);
     }

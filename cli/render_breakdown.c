@@ -1,6 +1,7 @@
 // The breakdown as a table: the profiler's in `run`, and one without times in `count`.
 #include "cli/render.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -63,6 +64,7 @@ static Sheet open_sheet(Text *out, const cJSON *report) {
     }
     sheet.unit = units_of_flops(least_flops); // as PyTorch chooses it
     sheet.shown = (int)fmin(sheet.rows.count, json_number(report, "row_limit"));
+    assert(sheet.shown >= 0 && sheet.shown <= sheet.rows.count);
     if (sheet.tree && sheet.shown < sheet.rows.count)
         prune_tree(&sheet);
     return sheet;

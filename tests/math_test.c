@@ -69,6 +69,7 @@ static void fill_samples(Samples *samples) {
 static bool matters(Elementwise op, double a, double b, double c) {
     switch (op) {
     case EW_muladd: return !(fabs(a * b) > FLT_MAX && isfinite(a) && isfinite(b)) || isnan(c);
+    case EW_standardize: return !(fabs(a - b) > FLT_MAX && isfinite(a - b)); // overflows in fp32
     case EW_floordiv:
     case EW_mod: return isnan(a + b) || (fabs(a / b) < 1e6 && fabs(a / b) > 1e-30 && isfinite(b));
     case EW_silu:
