@@ -7,7 +7,7 @@
 // A tile of one column is passed as one row, which is the direction that vectors take.
 static bool is_column(const Writer *w, const Node *step) {
     return col_axis(w->tiling)->size == 1 ||
-           (step->op != OP_REDUCE && tiling_is_per_row(w->tiling, step));
+           (step->op != OP_REDUCE && kernel_step_is_per_row(w->kernel, step));
 }
 
 static const char *extent(const Writer *w, const Node *step) {

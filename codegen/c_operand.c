@@ -42,7 +42,7 @@ Operand c_operand(const Writer *w, const Node *node) {
     if (view.buffer->storage != STORAGE_NONE)
         return c_view_operand(w, &view);
     const char *name = c_variable(w->arena, node);
-    if (tiling_is_per_row(w->tiling, node))
+    if (kernel_step_is_per_row(w->kernel, node))
         return (Operand){name, 1, 0};
     if (node == w->kernel->anchor && w->in_strip && !w->tiling->packs_once)
         name = FORMAT(w, "%s + r * %" PRId64, name, w->tiling->tile_row);

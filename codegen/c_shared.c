@@ -24,16 +24,13 @@ const char *c_kernel_name(Arena *arena, const Kernel *kernel) {
 void c_write_heading(Code *code, const Kernel *kernel) {
     Arena *arena = code->out->arena;
     const Origin *origin = kernel->steps.items[0]->origin;
-    Text ops = {.arena = arena};
-    for (int s = 0; s < kernel->steps.count; s++)
-        text_printf(&ops, "%s%s", s ? " + " : "", ir_node_name(kernel->steps.items[s]));
     if (origin)
         code_line(code, "// %s:%d: %s", c_comment(arena, origin->place.source->path),
                   origin->place.line, c_comment(arena, place_line_text(arena, origin->place)));
     bool scoped = origin && *origin->scope;
     code_line(code, "// %s%s%s, over %s: %s", phase_name(kernel->phase), scoped ? " of " : "",
               scoped ? c_comment(arena, origin->scope) : "", shape_text(arena, &kernel->domain),
-              c_comment(arena, text_string(&ops)));
+              c_comment(arena, kernel_ops_text(arena, kernel)));
 }
 
 const char *c_constant(Arena *arena, const Node *node) {

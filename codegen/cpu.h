@@ -66,9 +66,6 @@ static inline int64_t axis_blocks(const Axis *axis) {
 Tiling cpu_tile(CpuPlan *cpu, Kernel *kernel);
 int64_t tiling_jobs(const Tiling *tiling);
 
-// The step has one element for each row of the domain.
-bool tiling_is_per_row(const Tiling *tiling, const Node *step);
-
 // cpu_blocks.c: these set the blocks of the rows and columns.
 void cpu_block_product(const CpuPlan *cpu, Tiling *tiling);
 void cpu_block_attention(const CpuPlan *cpu, Tiling *tiling);

@@ -155,10 +155,6 @@ static Buffer *partial_buffer(CpuPlan *cpu, Kernel *kernel, const Node *step) {
     return buffer;
 }
 
-bool tiling_is_per_row(const Tiling *tiling, const Node *step) {
-    return !shape_equal(&step->shape, &tiling->kernel->domain);
-}
-
 static int last_step_reading(const Kernel *kernel, int step) {
     for (int s = kernel->steps.count - 1; s > step; s--)
         for (int i = 0; i < kernel->steps.items[s]->input_count; i++)
@@ -175,12 +171,12 @@ static void place_tiles(CpuPlan *cpu, Tiling *tiling) {
         const Node *step = kernel->steps.items[s];
         if (buffer_of(cpu->low, step)->storage != STORAGE_NONE)
             continue;
-        bool per_row = tiling_is_per_row(tiling, step);
+        bool per_row = kernel_step_is_per_row(kernel, step);
         int old = 0;
         for (; old < s; old++) {
             const Node *other = kernel->steps.items[old];
             if (needed_until[old] && needed_until[old] <= s && other->dtype == step->dtype &&
-                tiling_is_per_row(tiling, other) == per_row)
+                kernel_step_is_per_row(kernel, other) == per_row)
                 break;
         }
         tiling->places[s].scratch = old < s ? tiling->places[old].scratch : tiling->scratch_bytes;

@@ -98,6 +98,14 @@ const Node *attention_bias(const Node *node);
 // It divides integers by something that is only known when the step runs.
 bool node_may_divide_by_zero(const Node *node);
 
+// The step has one element for each row of the domain, and not for each of its elements.
+static inline bool kernel_step_is_per_row(const Kernel *kernel, const Node *step) {
+    return !shape_equal(&step->shape, &kernel->domain);
+}
+
+// "matmul + add + gelu"
+const char *kernel_ops_text(Arena *arena, const Kernel *kernel);
+
 // The dimension of the domain that lies innermost.
 DimSet kernel_innermost(const Kernel *kernel);
 

@@ -38,6 +38,13 @@ static Count fused_bytes(const Lowering *low, const Kernel *kernel, int step) {
     return node->cost.bytes > saved ? node->cost.bytes - saved : 0;
 }
 
+const char *kernel_ops_text(Arena *arena, const Kernel *kernel) {
+    Text ops = {.arena = arena};
+    for (int s = 0; s < kernel->steps.count; s++)
+        text_printf(&ops, "%s%s", s ? " + " : "", ir_node_name(kernel->steps.items[s]));
+    return text_string(&ops);
+}
+
 static Range describe(const Lowering *low, const Kernel *kernel) {
     Arena *arena = low->graph->arena;
     const Node *main = kernel->steps.items[0];
@@ -45,20 +52,19 @@ static Range describe(const Lowering *low, const Kernel *kernel) {
                    .origin = main->origin,
                    .phase = kernel->phase,
                    .recomputed = main->recomputed};
-    Text ops = {.arena = arena}, shapes = {.arena = arena};
+    Text shapes = {.arena = arena};
     for (int i = 0; i < main->input_count; i++)
         text_printf(&shapes, "%s%s", i ? ", " : "", shape_text(arena, &main->inputs[i]->shape));
     if (main->op == OP_CONV_WEIGHT_GRAD) // whose inputs do not show the size of the kernel
         text_printf(&shapes, ", %s", shape_text(arena, &main->shape));
     for (int s = 0; s < kernel->steps.count; s++) {
         const Node *step = kernel->steps.items[s];
-        text_printf(&ops, "%s%s", s ? " + " : "", ir_node_name(step));
         range.updates |= step->phase != kernel->phase;
         range.cost.flops += step->cost.flops;
         range.cost.elementwise += step->cost.elementwise;
         range.cost.bytes += fused_bytes(low, kernel, s);
     }
-    range.ops = text_string(&ops);
+    range.ops = kernel_ops_text(arena, kernel);
     range.shapes = text_string(&shapes);
     return range;
 }

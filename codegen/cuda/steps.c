@@ -73,15 +73,11 @@ static void store(Cuda *cuda, const Node *step, const Index *index, const char *
                   c_variable(cuda->arena, step));
 }
 
-static bool is_per_row(const Cuda *cuda, const Node *step) {
-    return !shape_equal(&step->shape, &cuda->kernel->domain);
-}
-
 // Everything that has one value for each element of the domain.
 static void write_elements(Cuda *cuda, const Index *index) {
     for (int s = 0; s < cuda->kernel->steps.count; s++) {
         const Node *step = cuda->kernel->steps.items[s];
-        if (!is_variable(cuda, step) || is_per_row(cuda, step))
+        if (!is_variable(cuda, step) || kernel_step_is_per_row(cuda->kernel, step))
             continue;
         if (step->op == OP_ASSIGN) {
             code_line(&cuda->device, "%s = %s;", in_memory(cuda, step, index),
@@ -97,7 +93,7 @@ static void write_elements(Cuda *cuda, const Index *index) {
 
 // Defines `node` and what it needs. A row is too long to keep, so each pass computes them again.
 static void define_needed(Cuda *cuda, const Node *node, const Index *index, NodeList *defined) {
-    if (!is_variable(cuda, node) || is_per_row(cuda, node))
+    if (!is_variable(cuda, node) || kernel_step_is_per_row(cuda->kernel, node))
         return;
     for (int i = 0; i < defined->count; i++)
         if (defined->items[i] == node)
@@ -139,10 +135,10 @@ static void write_row_kernel(Cuda *cuda, DimSet along) {
             fold(cuda, step, value(cuda, step->inputs[0], &element));
             code_close(&cuda->device);
             code_line(&cuda->device, "%s = warp_%s(%s);", name, ir_node_name(step), name);
-        } else if (is_per_row(cuda, step)) {
+        } else if (kernel_step_is_per_row(cuda->kernel, step)) {
             define(cuda, step, &row);
         }
-        if (is_per_row(cuda, step))
+        if (kernel_step_is_per_row(cuda->kernel, step))
             store(cuda, step, &row, "if (LANE == 0) ");
     }
     code_open(&cuda->device, "EACH_IN_ROW(j, %" PRId64 ")", length);
