@@ -88,24 +88,28 @@ INLINE Vec vec_silu_slope(Vec x) {
     return vec_fma(x, vec_sigmoid_slope(x), vec_sigmoid(x));
 }
 
-// The normal distribution function, given exp(-x^2 / 2). The tail is formula 26.2.17 of Abramowitz
-// and Stegun, whose absolute error is below 7.5e-8.
-INLINE Vec vec_normal_cdf(Vec x, Vec bell) {
-    Vec size = vec_min(vec_splat(16), vec_abs(x));
-    Vec t = vec_reciprocal(vec_fma(size, vec_splat(0.2316419F), vec_splat(1)));
-    Vec tail =
-        bell * t *
-        POLYNOMIAL(t, 0.530702714F, -0.726576013F, 0.710706871F, -0.142248368F, 0.127414796F);
-    return vec_select(x < 0.0F, tail, 1.0F - tail);
+// 1/2 + x p / q, for a curve that rounds to 0 below -reach and to 1 above reach.
+INLINE Vec vec_rising(Vec x, float reach, Vec p, Vec q) {
+    Vec curve = vec_fma(x * p, vec_reciprocal(q), vec_splat(0.5F));
+    return vec_select(vec_abs(x) >= reach, vec_truth(x > 0.0F), curve);
 }
 
+// The normal distribution function, and GELU's slope, are minimax fits with p and q in x^2. In fp32
+// their absolute errors are under 2e-7 and 4e-7.
 INLINE Vec vec_gelu(Vec x) {
-    return x * vec_normal_cdf(x, vec_exp_finite(-0.5F * x * x));
+    Vec p = POLYNOMIAL(x * x, 2.27493171e-08F, 6.35213155e-06F, 1.68827159e-04F, 4.67726961e-03F,
+                       3.38527896e-02F, 0.398942232F);
+    Vec q = POLYNOMIAL(x * x, 1.19750348e-06F, 7.36479997e-05F, 1.88445323e-03F, 2.86459532e-02F,
+                       0.251522273F, 1);
+    return x * vec_rising(x, 5.5F, p, q);
 }
 
 INLINE Vec vec_gelu_slope(Vec x) {
-    Vec bell = vec_exp_finite(-0.5F * x * x);
-    return vec_fma(0.398942280F * x, bell, vec_normal_cdf(x, bell));
+    Vec p = POLYNOMIAL(x * x, 1.90884933e-07F, 3.58505677e-05F, 2.41845355e-05F, 1.42091727e-02F,
+                       -3.07434294e-02F, 0.797884524F);
+    Vec q = POLYNOMIAL(x * x, 8.88747309e-06F, 1.93519983e-04F, 3.52876284e-03F, 4.10647057e-02F,
+                       0.294805706F, 1);
+    return vec_rising(x, 6, p, q);
 }
 
 // (1 + tanh(u)) / 2 = sigmoid(2u), with u = sqrt(2 / pi) (x + 0.044715 x^3).
