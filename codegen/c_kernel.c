@@ -116,30 +116,38 @@ static const char *block_size(Writer *w, const Axis *axis, const char *name, con
     return name;
 }
 
-static void open_strips(Writer *w) {
-    const Axis *rows = row_axis(w->tiling);
-    int64_t strip = w->tiling->strip;
-    const char **start = &w->start[w->tiling->axis_count - 2];
-    code_open(&w->code, "for (long r = 0; r < %s; r += %" PRId64 ")", w->rows, strip);
-    if (rows->size % strip == 0 && rows->block % strip == 0) {
-        w->rows = FORMAT(w, "%" PRId64, strip);
-    } else {
-        code_line(&w->code, "long strip = MIN(%" PRId64 ", %s - r);", strip, w->rows);
-        w->rows = "strip";
-    }
-    *start = *start ? "(i + r)" : "r";
-    w->in_strip = true;
+// Opens a loop over pieces of the block along its rows or columns, whose `extent` it narrows.
+// Returns the loop's variable, or NULL if one piece covers the block.
+static const char *open_pieces(Writer *w, const Axis *axis, int64_t piece, const char **extent) {
+    if (piece >= axis->block)
+        return NULL;
+    bool down = axis == row_axis(w->tiling);
+    const char *at = down ? "r" : "c", *size = down ? "strip" : "width";
+    code_open(&w->code, "for (long %s = 0; %s < %s; %s += %" PRId64 ")", at, at, *extent, at,
+              piece);
+    if (axis->size % piece == 0 && axis->block % piece == 0)
+        size = FORMAT(w, "%" PRId64, piece);
+    else
+        code_line(&w->code, "long %s = MIN(%" PRId64 ", %s - %s);", size, piece, *extent, at);
+    *extent = size;
+    const char **start = &w->start[axis - w->tiling->axes];
+    *start = *start ? FORMAT(w, "(%s + %s)", *start, at) : at;
+    return at;
 }
 
 static void write_steps(Writer *w) {
     const Kernel *kernel = w->kernel;
-    if (w->tiling->packs_once)
-        c_write_pack(w, kernel->anchor);
-    else if (kernel->anchor)
+    const Tiling *tiling = w->tiling;
+    if (tiling->depth) {
+        c_start_product(w, kernel->anchor);
+        w->strip_col = open_pieces(w, col_axis(tiling), tiling->width, &w->cols);
+        code_line(&w->code, "tile_product_columns(w, &product, %s);", w->strip_col ? "c" : "0");
+    } else if (kernel->anchor) {
         c_write_anchor(w, kernel->anchor);
-    if (kernel->steps.count > 1 && w->tiling->strip < row_axis(w->tiling)->block)
-        open_strips(w);
-    if (w->tiling->packs_once)
+    }
+    if (kernel->steps.count > 1)
+        w->strip_row = open_pieces(w, row_axis(tiling), tiling->strip, &w->rows);
+    if (tiling->depth)
         c_write_anchor(w, kernel->anchor);
     for (int s = kernel->anchor ? 1 : 0; s < kernel->steps.count; s++) {
         bool timed_apart = kernel->steps.items[s]->phase != kernel->phase;

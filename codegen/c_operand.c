@@ -44,9 +44,13 @@ Operand c_operand(const Writer *w, const Node *node) {
     const char *name = c_variable(w->arena, node);
     if (kernel_step_is_per_row(w->kernel, node))
         return (Operand){name, 1, 0};
-    if (node == w->kernel->anchor && w->in_strip && !w->tiling->packs_once)
-        name = FORMAT(w, "%s + r * %" PRId64, name, w->tiling->tile_row);
-    return (Operand){name, w->tiling->tile_row, 1};
+    if (node != w->kernel->anchor || !w->tiling->block_row)
+        return (Operand){name, w->tiling->tile_row, 1};
+    Text pointer = {.arena = w->arena};
+    text_put(&pointer, name);
+    add_term(&pointer, w->strip_row, w->tiling->block_row);
+    add_term(&pointer, w->strip_col, 1);
+    return (Operand){text_string(&pointer), w->tiling->block_row, 1};
 }
 
 const char *c_arguments(const Writer *w, Operand operand) {

@@ -9,14 +9,9 @@ typedef struct {
 } Product;
 
 static void write_product(Writer *w, const Product *p) {
-    const char *call = FORMAT(w, "(w, %s, %s, %s, %s, %" PRId64 ", %s", p->rows, w->cols, p->depth,
-                              p->result.pointer, p->result.row, c_arguments(w, p->left));
-    if (w->tiling->packs_once) {
-        code_line(&w->code, "tile_matmul_packed%s);", call);
-    } else {
-        code_line(&w->code, "%s_matmul%s, %s);", w->cpu->target.openblas ? "blas" : "tile", call,
-                  c_arguments(w, p->right));
-    }
+    code_line(&w->code, "%s_matmul(w, %s, %s, %s, %s, %" PRId64 ", %s, %s);",
+              w->cpu->target.openblas ? "blas" : "tile", p->rows, w->cols, p->depth,
+              p->result.pointer, p->result.row, c_arguments(w, p->left), c_arguments(w, p->right));
 }
 
 // `a` walks the result's last dimension but one, and `b` its last. The kernel's rows may be either.
@@ -53,14 +48,23 @@ static Product plain_product(const Writer *w, const Node *node) {
     return product_of(w, node, a, a_inner, b, b_inner);
 }
 
-void c_write_pack(Writer *w, const Node *node) {
+void c_start_product(Writer *w, const Node *node) {
     Product p = plain_product(w, node);
-    code_line(&w->code, "tile_pack(w, %s, %s, %s);", p.depth, w->cols, c_arguments(w, p.right));
+    code_line(&w->code,
+              "Product product = {%s, %s, %s, %s, %s, .depth = %" PRId64 ", .width = %" PRId64 "};",
+              p.rows, w->cols, p.depth, c_arguments(w, p.left), c_arguments(w, p.right),
+              w->tiling->depth, w->tiling->width);
+    code_line(&w->code, "tile_product_start(w, &product, %s, %" PRId64 ");", p.result.pointer,
+              p.result.row);
 }
 
 void c_write_matmul(Writer *w, const Node *node) {
     Product p = plain_product(w, node);
-    write_product(w, &p);
+    if (w->tiling->depth)
+        code_line(&w->code, "tile_product_rows(w, &product, %s, %s, %s, %" PRId64 ");",
+                  w->strip_row ? w->strip_row : "0", p.rows, p.result.pointer, p.result.row);
+    else
+        write_product(w, &p);
 }
 
 // A block has a fixed set of rows, which the step divides among their experts.

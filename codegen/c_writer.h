@@ -17,7 +17,7 @@ typedef struct {
     // The tile that calls are being written for, as C expressions.
     const char *start[MAX_RANK + 2]; // along each axis; NULL for 0
     const char *rows, *cols;
-    bool in_strip;
+    const char *strip_row, *strip_col; // where it starts within its job's block; NULL for 0
 } Writer;
 
 // A tile as a primitive takes it.
@@ -29,7 +29,7 @@ typedef struct {
 void c_write_kernel(Text *out, const CpuPlan *cpu, const Kernel *kernel);
 
 void c_write_anchor(Writer *w, const Node *node);
-void c_write_pack(Writer *w, const Node *node);
+void c_start_product(Writer *w, const Node *node);
 void c_write_matmul(Writer *w, const Node *node);
 void c_write_expert_matmul(Writer *w, const Node *node);
 void c_write_expert_outer(Writer *w, const Node *node);

@@ -28,9 +28,11 @@ typedef struct {
     Axis axes[MAX_RANK + 2]; // the outer ones, then the rows, then the columns
     int axis_count;
     int64_t strip;       // rows
-    int64_t tile_row;    // the stride of a tile in scratch memory
+    int64_t width;       // of a strip: the block's, unless a product is made in pieces
+    int64_t depth;       // of the layers of such a product; else 0
+    int64_t tile_row;    // the stride of a strip in scratch memory
+    int64_t block_row;   // and of the anchor's whole block; 0 if it only ever holds a strip
     bool solo;           // too small to share: thread 0 runs it
-    bool packs_once;     // its product packs the right operand for a block, and runs in the strips
     NodeList prefetched; // their tiles are fetched while the anchor runs
     bool barrier;        // before it
     StepPlace *places;   // by step
@@ -65,6 +67,7 @@ static inline int64_t axis_blocks(const Axis *axis) {
 // cpu_tiling.c
 Tiling cpu_tile(CpuPlan *cpu, Kernel *kernel);
 int64_t tiling_jobs(const Tiling *tiling);
+int64_t cpu_strip_rows(int64_t cols);
 
 // cpu_blocks.c: these set the blocks of the rows and columns.
 void cpu_block_product(const CpuPlan *cpu, Tiling *tiling);

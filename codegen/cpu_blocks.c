@@ -1,20 +1,26 @@
 // Chooses the blocks of products and of attention from a model of their cost. No timing takes part.
 #include "codegen/cpu.h"
 
+// The room that runtime/tile/tile.h promises a Product, in floats.
+enum { MAX_RIGHT_BLOCK = 1 << 17, MAX_LEFT_LAYER = 3 << 17 };
+
 enum {
     MAX_BLOCK_COLUMNS = 4096,
-    MAX_PACKED_DEPTH = 1024,
-    MAX_PACKED_FLOATS = 1 << 17,
-    UPDATE_STRIP_FLOATS = 1 << 14,
+    MAX_SUMS = 1 << 19, // floats of a block that is summed over several layers
+    DEEPEST_LAYER = 512,
+    USUAL_WIDTH = 160, // of a packed block: any narrower, and the left operand is fetched too often
+    WIDEST_STRIP = 512,
 };
 
-// What reading one element of an operand into a block costs, in multiply-adds.
-static const double row_operand_cost = 8, column_operand_cost = 14;
+// What reading one element of an operand into a block costs, in multiply-adds. A convolution's taps
+// share what is read of an image.
+static const double row_operand_cost = 8, column_operand_cost = 14, pixel_cost = 2;
 
-// And starting on a new row of a tensor that is not in the cache. So updates take long rows.
+// And starting on a new row of an update's state. The hardware fetches past the end of a row, into
+// what may be another thread's.
 static const double stream_cost = 700;
 
-// And waiting for one element of such a tensor, if it was not fetched ahead.
+// And waiting for one element of a tensor that is not in the cache, if it was not fetched ahead.
 static const double stall_cost = 12;
 
 static void note_streamed(const CpuPlan *cpu, const Tiling *tiling, const Node *node,
@@ -41,11 +47,16 @@ static NodeList streamed_tensors(const CpuPlan *cpu, const Tiling *tiling) {
     return streamed;
 }
 
+static int64_t smaller(int64_t a, int64_t b) {
+    return a < b ? a : b;
+}
+
 typedef struct {
     int threads;
     int64_t outer;  // jobs for each block
     int64_t widest; // columns
-    int64_t room;   // elements
+    int64_t tallest;
+    int64_t room; // elements
     double row_cost;
 } Limits;
 
@@ -61,8 +72,9 @@ static double search_blocks(const Limits *limits, int unit, Tiling *tiling) {
     Axis *cols = &tiling->axes[tiling->axis_count - 1], *rows = cols - 1;
     double best = 0;
     for (int64_t n = unit; n == unit || (n <= limits->widest && n - unit < cols->size); n += unit) {
-        int64_t width = n < cols->size ? n : cols->size, across = divide_up(cols->size, width);
-        int64_t fewest = divide_up(rows->size, divide_up(limits->room, width));
+        int64_t width = smaller(n, cols->size), across = divide_up(cols->size, width);
+        int64_t tallest = smaller(divide_up(limits->room, width), limits->tallest);
+        int64_t fewest = divide_up(rows->size, tallest);
         for (int64_t down = fewest; down < fewest + limits->threads; down++) {
             int64_t height = divide_up(rows->size, down);
             double cost = block_cost(limits, across * divide_up(rows->size, height), height, width);
@@ -79,6 +91,12 @@ static double search_blocks(const Limits *limits, int unit, Tiling *tiling) {
     return best;
 }
 
+// The largest equal parts, in whole units, that are at most `limit` or one unit.
+static int64_t even_part(int64_t total, int64_t limit, int64_t unit) {
+    int64_t units = limit < unit ? 1 : limit / unit;
+    return round_up(divide_up(total, divide_up(total, units * unit)), unit);
+}
+
 static bool updates(const Kernel *kernel) {
     for (int s = 0; s < kernel->steps.count; s++)
         if (kernel->steps.items[s]->phase == PHASE_OPTIMIZER)
@@ -86,44 +104,59 @@ static bool updates(const Kernel *kernel) {
     return false;
 }
 
-// An update's state would leave room in L2 for only small blocks. So the right operand stays there,
-// packed, and a tall block goes through product and update a strip at a time.
-static void block_update(const CpuPlan *cpu, Tiling *tiling, Limits limits, int64_t depth) {
-    int64_t widest = (limits.room < MAX_PACKED_FLOATS ? limits.room : MAX_PACKED_FLOATS) / depth;
-    limits.widest = widest < limits.widest ? widest : limits.widest;
-    limits.room = shape_size(&tiling->kernel->domain);
-    limits.row_cost += tiling->prefetched.count * stream_cost / (double)depth;
+// A plain product cuts its block up for the caches itself, so the block is as large as the threads
+// allow. Its steps take each strip as the last layer completes it.
+static void block_matmul(const CpuPlan *cpu, Tiling *tiling, Limits limits, int64_t inner) {
+    int64_t packed = smaller(limits.room, MAX_RIGHT_BLOCK);
+    int64_t depth = even_part(inner, smaller(packed / USUAL_WIDTH, DEEPEST_LAYER), 16);
+    bool in_pieces = tiling->kernel->steps.count > 1;
+    tiling->prefetched = streamed_tensors(cpu, tiling);
+    if (updates(tiling->kernel))
+        limits.row_cost += tiling->prefetched.count * stream_cost / (double)inner;
+    limits.tallest = MAX_LEFT_LAYER / depth;
+    limits.room = in_pieces && depth < inner ? MAX_SUMS : limits.tallest * limits.widest;
     search_blocks(&limits, cpu->target.tile_columns, tiling);
-    tiling->packs_once = true;
-    tiling->strip =
-        round_up(UPDATE_STRIP_FLOATS / col_axis(tiling)->block, 8L * cpu->target.tile_rows);
+    if (!in_pieces)
+        return;
+    int64_t cols = col_axis(tiling)->block, widest = smaller(packed / depth, WIDEST_STRIP);
+    tiling->depth = depth;
+    tiling->width = smaller(even_part(cols, widest, cpu->target.tile_columns), cols);
+    tiling->strip = round_up(cpu_strip_rows(tiling->width), 2L * cpu->target.tile_rows);
 }
 
-// A block's result should stay in L2 until its steps have used it. What else they touch can be
-// fetched there during the product, which hides its wait but takes smaller blocks.
-void cpu_block_product(const CpuPlan *cpu, Tiling *tiling) {
-    const Kernel *kernel = tiling->kernel;
-    int64_t size = shape_size(&kernel->domain);
-    int64_t depth = (int64_t)((kernel->anchor->cost.flops / 2 - 1) / (Count)size) + 1;
-    Limits limits = {.threads = tiling->solo ? 1 : cpu->target.threads,
-                     .outer = size / row_axis(tiling)->size / col_axis(tiling)->size,
-                     .widest = MAX_BLOCK_COLUMNS,
-                     .room = cpu->target.cache_bytes / 4 * 2 / 5,
-                     .row_cost = row_operand_cost};
+// Any other block's result should stay near until its steps have used it. What else they touch can
+// be fetched during the product, which hides its wait but takes smaller blocks.
+static void block_whole(const CpuPlan *cpu, Tiling *tiling, Limits limits, int64_t inner) {
     Tiling ahead = *tiling;
     ahead.prefetched = streamed_tensors(cpu, tiling);
     double cost = search_blocks(&limits, cpu->target.tile_columns, tiling);
     if (cpu->target.openblas || !ahead.prefetched.count)
         return;
-    if (updates(kernel) && kernel->anchor->op == OP_MATMUL && depth <= MAX_PACKED_DEPTH) {
-        *tiling = ahead;
-        block_update(cpu, tiling, limits, depth);
-        return;
-    }
-    cost += ahead.prefetched.count * stall_cost * (double)size / limits.threads / (double)depth;
+    double share = (double)shape_size(&tiling->kernel->domain) / limits.threads;
+    cost += ahead.prefetched.count * stall_cost * share / (double)inner;
     limits.room /= 1 + ahead.prefetched.count;
     if (search_blocks(&limits, cpu->target.tile_columns, &ahead) < cost)
         *tiling = ahead;
+}
+
+void cpu_block_product(const CpuPlan *cpu, Tiling *tiling) {
+    const Node *anchor = tiling->kernel->anchor;
+    int64_t size = shape_size(&tiling->kernel->domain);
+    int64_t inner = (int64_t)((anchor->cost.flops / 2 - 1) / (Count)size) + 1;
+    Limits limits = {.threads = tiling->solo ? 1 : cpu->target.threads,
+                     .outer = size / row_axis(tiling)->size / col_axis(tiling)->size,
+                     .widest = MAX_BLOCK_COLUMNS,
+                     .tallest = row_axis(tiling)->size,
+                     .room = cpu->target.cache_bytes / (int64_t)sizeof(float) / 2,
+                     .row_cost = row_operand_cost};
+    if (node_slides(anchor)) { // packing the weights again costs more than spilling into L3
+        limits.room = limits.room * 5 / 2;
+        limits.row_cost = pixel_cost;
+    }
+    if (anchor->op == OP_MATMUL && !cpu->target.openblas)
+        block_matmul(cpu, tiling, limits, inner);
+    else
+        block_whole(cpu, tiling, limits, inner);
 }
 
 // Tall blocks pack the keys less often. Short ones fit in L2, and waste less under a causal mask.

@@ -75,7 +75,7 @@ int64_t tiling_jobs(const Tiling *tiling) {
     return jobs;
 }
 
-static int64_t strip_rows(int64_t cols) {
+int64_t cpu_strip_rows(int64_t cols) {
     return cols < STRIP_ELEMENTS ? STRIP_ELEMENTS / cols : 1;
 }
 
@@ -105,7 +105,7 @@ static void block_tiles(const CpuPlan *cpu, Tiling *tiling, const ViewList *view
     // These anchors pay for each block: one looks through all the ids, the others plan their taps.
     bool scans =
         kernel->anchor && (kernel->anchor->op == OP_TAKE_GRAD || node_slides(kernel->anchor));
-    cut(rows, strip_rows(cols->block) * (scans ? 8 : 1), 1, tiling->axis_count == 2 ? ways : 1);
+    cut(rows, cpu_strip_rows(cols->block) * (scans ? 8 : 1), 1, tiling->axis_count == 2 ? ways : 1);
 }
 
 static bool is_shared_reduction(const Tiling *tiling, const Node *step) {
@@ -184,10 +184,11 @@ static void place_tiles(CpuPlan *cpu, Tiling *tiling) {
         needed_until[s] = step == kernel->anchor ? 0 : last_step_reading(kernel, s);
         if (old < s)
             continue;
-        bool whole_block = step == kernel->anchor && !tiling->packs_once;
-        int64_t rows = whole_block ? row_axis(tiling)->block : tiling->strip;
-        int64_t elements = round_up(rows * (per_row ? 1 : tiling->tile_row), LINE_ELEMENTS);
-        tiling->scratch_bytes += elements * (step->dtype == DTYPE_INT ? 8 : 4);
+        int64_t elements = step == kernel->anchor && tiling->block_row
+                               ? row_axis(tiling)->block * tiling->block_row
+                               : tiling->strip * (per_row ? 1 : tiling->tile_row);
+        tiling->scratch_bytes +=
+            round_up(elements, LINE_ELEMENTS) * (step->dtype == DTYPE_INT ? 8 : 4);
     }
 }
 
@@ -198,6 +199,24 @@ static Count work(const Kernel *kernel) {
         total += cost->flops / 8 + cost->elementwise / 2 + cost->bytes / 8;
     }
     return total;
+}
+
+static int64_t padded_row(int64_t cols) {
+    return cols < LINE_ELEMENTS ? cols : round_up(cols, LINE_ELEMENTS);
+}
+
+static void size_strips(Tiling *tiling) {
+    const Node *anchor = tiling->kernel->anchor;
+    int64_t rows = row_axis(tiling)->block, cols = col_axis(tiling)->block;
+    if (!tiling->depth) {
+        tiling->width = cols;
+        tiling->strip = anchor ? cpu_strip_rows(cols) : rows;
+        tiling->block_row = padded_row(cols);
+    } else if (tiling->depth < shape_back(&anchor->inputs[0]->shape, 1)) {
+        tiling->block_row = (divide_up(cols, LINE_ELEMENTS) | 1) * LINE_ELEMENTS;
+    }
+    tiling->strip = tiling->strip < rows ? tiling->strip : rows;
+    tiling->tile_row = padded_row(tiling->width);
 }
 
 Tiling cpu_tile(CpuPlan *cpu, Kernel *kernel) {
@@ -213,11 +232,7 @@ Tiling cpu_tile(CpuPlan *cpu, Kernel *kernel) {
     else
         block_tiles(cpu, &tiling, &views);
 
-    int64_t rows = row_axis(&tiling)->block, cols = col_axis(&tiling)->block;
-    if (!tiling.strip)
-        tiling.strip = kernel->anchor ? strip_rows(cols) : rows;
-    tiling.strip = tiling.strip < rows ? tiling.strip : rows;
-    tiling.tile_row = cols < LINE_ELEMENTS ? cols : round_up(cols, LINE_ELEMENTS);
+    size_strips(&tiling);
     split_reductions(cpu, &tiling);
     for (int s = 0; s < kernel->steps.count; s++)
         if (is_shared_reduction(&tiling, kernel->steps.items[s]))

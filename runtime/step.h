@@ -3,7 +3,12 @@
 #ifndef STEPC_STEP_H
 #define STEPC_STEP_H
 
-enum { STEP_MAX_RANK = 8, PACKING_FLOATS = 21 << 14 };
+enum {
+    STEP_MAX_RANK = 8,
+    RIGHT_FLOATS = 1 << 17, // of a packed block of a product's right operand, before its padding
+    LEFT_FLOATS = 1 << 19,  // of a packed layer of its left operand, with the padding
+    PACKING_FLOATS = 2 * RIGHT_FLOATS + LEFT_FLOATS,
+};
 
 typedef enum {
     REGION_STORED, // lasts from step to step: parameters, buffers, optimizer state, constants
@@ -63,16 +68,16 @@ typedef struct {
     long index, count;
 } Fault;
 
-// Rows of memory that will be needed soon.
+// Rows of memory that will be needed soon. The first has been fetched up to `next`.
 typedef struct {
-    const char *row;
-    long done, row_bytes, stride, rows;
+    const char *next, *end;
+    long row_bytes, stride, rows;
 } Wish;
 
 // What the microkernel fetches into the cache while it multiplies: the last wish first.
 typedef struct {
     Wish wishes[16];
-    long count;
+    Wish *last; // null if there is none
 } Prefetch;
 
 // One thread's own state.

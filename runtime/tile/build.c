@@ -33,7 +33,8 @@ static const IsaSymbol symbols[] = {
 #include "ir/elementwise.def"
     SYMBOL(cast) SYMBOL(cast_long) SYMBOL(iota_long)
     SYMBOL(sum) SYMBOL(sum_long) SYMBOL(max) SYMBOL(top_k_long) SYMBOL(route_long)
-    SYMBOL(matmul) SYMBOL(pack) SYMBOL(matmul_packed) SYMBOL(prefetch)
+    SYMBOL(matmul) SYMBOL(product_start) SYMBOL(product_columns) SYMBOL(product_rows)
+    SYMBOL(prefetch)
     SYMBOL(conv) SYMBOL(conv_transpose) SYMBOL(conv_weight_grad)
     SYMBOL(avg_pool) SYMBOL(avg_pool_grad) SYMBOL(max_pool) SYMBOL(max_pool_tap) SYMBOL(max_pool_grad)
     SYMBOL(attention) SYMBOL(attention_grad) SYMBOL(dropout)

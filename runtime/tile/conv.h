@@ -4,10 +4,11 @@
 #ifndef STEPC_CONV_H
 #define STEPC_CONV_H
 
+#include "runtime/tile/kinds.h"
 #include "runtime/tile/matmul.h"
 #include "runtime/tile/pool.h"
 
-enum { MAX_TAPS = 256, BUCKETS = 32, WIDEST = 256 };
+enum { MAX_TAPS = 256, WIDEST = 256, SHORTEST_RUN = 64 };
 
 // The part of the weight that is packed at one time.
 typedef struct {
@@ -15,12 +16,6 @@ typedef struct {
     long channel, depth;   // channels of the source
     long col, cols;        // channels of the result, within their group
 } Chunk;
-
-// Pixels with the same taps, waiting to fill a tile.
-typedef struct {
-    Taps down, across;
-    Micro tile;
-} Bucket;
 
 // One group's share of a block.
 typedef struct {
@@ -36,8 +31,7 @@ typedef struct {
 
     Chunk chunk;
     Panels panels;
-    Walk walk;
-    Run runs[MAX_TAPS];
+    Sorted *sorted;
 } Convolution;
 
 INLINE long chunk_tap(const Chunk *chunk, long row, long column) {
@@ -71,13 +65,16 @@ static Chunk chunk_after(const Convolution *c, const Chunk *k) {
     return chunk_at(c, k->col + k->cols, 0, 0, 0);
 }
 
-// As many whole taps as fit in L2.
+// A chunk fits in L2. It has all the taps if it can, so that the pixels are sorted only once.
 static void choose_chunks(Convolution *c, long cols) {
     const long *kernel = c->slide->kernel;
-    c->chunk_cols = even_part(cols, WIDEST, TILE_COLUMNS);
-    long room = block_floats(c->w) / c->chunk_cols + 1;
-    c->chunk_depth = least(c->depth, even_part(c->depth, least(room, MAX_DEPTH), 1));
-    long taps = least(room / c->chunk_depth, MAX_TAPS);
+    long taps = least(kernel[0] * kernel[1], MAX_TAPS), room = block_floats(c->w);
+    long run = least(c->depth, taps > 1 ? SHORTEST_RUN : MAX_DEPTH);
+    c->chunk_cols = even_part(cols, least(room / (taps * run), WIDEST), TILE_COLUMNS);
+    room /= c->chunk_cols;
+    long channels = room / taps > run ? room / taps : run;
+    c->chunk_depth = channels < c->depth ? even_part(c->depth, channels, LINE_FLOATS) : c->depth;
+    taps = least(room / c->chunk_depth, MAX_TAPS);
     c->shape[1] = even_part(kernel[1], taps, 1);
     c->shape[0] = even_part(kernel[0], taps / c->shape[1], 1);
 }
@@ -107,62 +104,55 @@ INLINE void add_run(Run *runs, long *count, Run run, long a_step) {
         runs[(*count)++] = run;
 }
 
-static void empty_bucket(Convolution *c, Bucket *bucket) {
+// Returns their number.
+static long list_runs(const Convolution *c, const Kind *kind, Run *runs) {
     const Chunk *k = &c->chunk;
-    const Track *down = &c->walk.down, *across = &c->walk.across;
-    Micro *t = &bucket->tile;
-    if (!t->rows)
-        return;
-    t->run_count = 0;
-    for (long i = 0; i < bucket->down.count; i++) {
-        for (long j = 0; j < bucket->across.count; j++) {
-            long tap = chunk_tap(k, bucket->down.first + i * down->tap_step,
-                                 bucket->across.first + j * across->tap_step);
+    const Track *down = &c->sorted->walk.down, *across = &c->sorted->walk.across;
+    long count = 0;
+    for (long i = 0; i < kind->down.count; i++) {
+        for (long j = 0; j < kind->across.count; j++) {
+            long tap = chunk_tap(k, kind->down.first + i * down->tap_step,
+                                 kind->across.first + j * across->tap_step);
             long at = i * down->from_step * down->source_stride +
                       j * across->from_step * across->source_stride;
-            add_run(c->runs, &t->run_count, (Run){at, tap * k->depth * TILE_COLUMNS, k->depth}, 1);
+            add_run(runs, &count, (Run){at, tap * k->depth * TILE_COLUMNS, k->depth}, 1);
         }
     }
-    t->runs = c->runs;
-    t->a_step = 1;
-    t->accumulate = k->channel || k->first[0] || k->first[1];
-    t->prefetch = &c->w->prefetch;
-    if (t->run_count || !t->accumulate)
-        sweep(t, &c->panels, k->cols);
-    c->w->flops += 2 * t->rows * k->cols * k->depth * bucket->down.count * bucket->across.count;
-    t->rows = 0;
+    return count;
 }
 
-INLINE int same_taps(Taps a, Taps b) {
-    return a.first == b.first && a.count == b.count;
+static void convolve_kind(const Convolution *c, const Kind *kind) {
+    const Chunk *k = &c->chunk;
+    const Sorted *sorted = c->sorted;
+    Run runs[MAX_TAPS];
+    Micro t = {.a_step = 1,
+               .lie = A_ROWS,
+               .runs = runs,
+               .run_count = list_runs(c, kind, runs),
+               .accumulate = k->channel || k->first[0] || k->first[1],
+               .prefetch = &c->w->prefetch};
+    if (!t.run_count && t.accumulate)
+        return;
+    const float *source = c->source + k->channel;
+    float *out = c->out + (sorted->start - c->first_pixel) * c->out_row + k->col;
+    for (long left = kind->count, pixel = kind->head; left > 0; left -= t.rows) {
+        t.rows = next_rows(left);
+        for (long i = 0; i < t.rows; i++, pixel = sorted->next[pixel]) {
+            t.a[i] = source + sorted->offset[pixel];
+            t.c[i] = out + pixel * c->out_row;
+        }
+        sweep(&t, &c->panels, k->cols);
+    }
+    c->w->flops += 2 * kind->count * k->cols * k->depth * kind->down.count * kind->across.count;
 }
 
 static void convolve_chunk(Convolution *c) {
-    const Chunk *k = &c->chunk;
-    Bucket buckets[BUCKETS];
-    for (int b = 0; b < BUCKETS; b++)
-        buckets[b].tile.rows = 0;
-    walk_start(&c->walk, c->slide, c->transposed, c->first_pixel, k->first, k->end);
-    for (long i = 0; i < c->pixels; i++) {
-        Patch patch = walk_next(&c->walk);
-        if (!patch.down.count || !patch.across.count)
-            patch = (Patch){.offset = 0};
-        long hash = (patch.down.first * 2 + patch.down.count) * 5 + patch.across.first * 2 +
-                    patch.across.count;
-        Bucket *bucket = &buckets[hash % BUCKETS];
-        Micro *t = &bucket->tile;
-        if (t->rows &&
-            !(same_taps(bucket->down, patch.down) && same_taps(bucket->across, patch.across)))
-            empty_bucket(c, bucket);
-        bucket->down = patch.down;
-        bucket->across = patch.across;
-        t->a[t->rows] = c->source + patch.offset + k->channel;
-        t->c[t->rows] = c->out + i * c->out_row + k->col;
-        if (++t->rows == TILE_ROWS)
-            empty_bucket(c, bucket);
+    Span left = {c->first_pixel, c->first_pixel + c->pixels};
+    for (; left.first < left.end; left.first += c->sorted->count) {
+        sort_pixels(c->sorted, c->slide, c->transposed, left, c->chunk.first, c->chunk.end);
+        for (long i = 0; i < c->sorted->kind_count; i++)
+            convolve_kind(c, &c->sorted->kinds[i]);
     }
-    for (int b = 0; b < BUCKETS; b++)
-        empty_bucket(c, &buckets[b]);
 }
 
 INLINE int is_depthwise(const Slide *s) {
@@ -175,7 +165,10 @@ static void convolve(Worker *w, int transposed, const Slide *s, BLOCK, const flo
         depthwise(w, transposed, s, PASS_BLOCK, source, weight);
         return;
     }
+    Sorted sorted;
+    sorted.count = 0;
     Convolution c = {.w = w,
+                     .sorted = &sorted,
                      .slide = s,
                      .transposed = transposed,
                      .first_pixel = first_row,
@@ -195,7 +188,7 @@ static void convolve(Worker *w, int transposed, const Slide *s, BLOCK, const flo
         for (Chunk next = chunk_at(&c, col, 0, 0, 0); next.cols;) {
             c.chunk = next;
             next = chunk_after(&c, &c.chunk);
-            long wishes = w->prefetch.count;
+            long wishes = prefetch_count(w);
             pack_chunk(&c, &next);
             convolve_chunk(&c);
             prefetch_forget(w, wishes);

@@ -52,9 +52,16 @@ static void sum_products(const WeightSum *sum, long first_row, long rows, Span c
         }
         pixel += at.count;
     }
-    if (t.run_count || !accumulate)
-        multiply_rows(&t, rows, sum->cols, sum->out + first_row * sum->out_row, sum->out_row,
-                      sum->x + first_row % s->x_channels, 1, step, &sum->panels);
+    t.a_step = step;
+    t.lie = A_COLUMNS;
+    for (long i = 0; i < rows && (t.run_count || !accumulate); i += t.rows) {
+        t.rows = next_rows(rows - i);
+        for (long r = 0; r < t.rows; r++) {
+            t.a[r] = sum->x + first_row % s->x_channels + i + r;
+            t.c[r] = sum->out + (first_row + i + r) * sum->out_row;
+        }
+        sweep(&t, &sum->panels, sum->cols);
+    }
 }
 
 // Takes the rows of one tap. An image's three channels would not fill a tile, so neighbouring taps

@@ -1,95 +1,51 @@
-// The matrix product. A block of B stays in L2 while a few rows of A, in L1, sweep across it.
+// The matrix product. The inner dimension is cut into layers. Within one, a block of B stays in L2,
+// packed, while all the rows of A sweep across it, a tile at a time.
 #ifndef STEPC_MATMUL_H
 #define STEPC_MATMUL_H
 
-#include "runtime/tile/micro.h"
+#include "runtime/tile/pack.h"
 
-enum {
-    MAX_DEPTH = 512,            // of a block: TILE_ROWS rows of A this long fit in any L1
-    MAX_BLOCK_FLOATS = 1 << 17, // of B
-    BAND_TILES = 8,
-    BAND_ROWS = BAND_TILES * TILE_ROWS, // of A at a time: whole cache lines, when A is transposed
-    PACKED_STEP = 8,                    // floats that a tile of them takes for each step
-    PACKED_A = 2 * MAX_BLOCK_FLOATS,    // where they lie in Worker.packing, after B
-};
+// For the layers that a primitive chooses itself. With narrower blocks, A is fetched too often.
+enum { MAX_DEPTH = 512, USUAL_WIDTH = 160 };
 
-// A block of B as the microkernel reads it.
-typedef struct {
-    const float *data;
-    long panel_size, step;
-} Panels;
-
-// The largest equal parts, in whole units, that are at most about `limit`.
+// The largest equal parts, in whole units, that are at most `limit` or one unit.
 INLINE long even_part(long total, long limit, long unit) {
-    return divide_up(divide_up(total, divide_up(total, limit < unit ? unit : limit)), unit) * unit;
+    long parts = divide_up(total, limit < unit ? unit : limit - limit % unit);
+    return divide_up(divide_up(total, parts), unit) * unit;
 }
 
 INLINE long block_floats(const Worker *w) {
-    return least(w->cache_floats * 2 / 5, MAX_BLOCK_FLOATS);
+    return least(w->cache_floats / 2, RIGHT_FLOATS);
+}
+
+INLINE long layer_depth(const Product *p) {
+    return least(p->depth, p->k - p->layer);
+}
+
+INLINE long block_width(const Product *p) {
+    return least(p->width, p->n - p->col);
+}
+
+INLINE const float *block_start(const Product *p) {
+    return p->b + p->layer * p->b_row + p->col * p->b_col;
 }
 
 INLINE Panels packed_panels(const Worker *w, long k) {
     return (Panels){w->packing, k * TILE_COLUMNS + LINE_FLOATS, TILE_COLUMNS};
 }
 
-PRIMITIVE void tile_pack(Worker *w, long k, long n, IN(float, b)) {
-    pack_panels(w->packing, packed_panels(w, k).panel_size, k, n, b, b_row, b_col);
+// As a transposed A lies, every step of a tile would be on another page, or in the same cache set.
+INLINE int packs_left(const Product *p) {
+    return p->a_row == 1 && p->a_col > LINE_FLOATS;
 }
 
 // Packing is also the fastest way to fetch B from afar, so it pays unless few rows will read it.
-static Panels prepare_b(Worker *w, long m, long k, long n, IN(float, b)) {
-    if (b_col == 1 && n % LANES == 0 && m <= 2L * TILE_ROWS)
-        return (Panels){b, TILE_COLUMNS, b_row};
-    tile_pack(w, k, n, b, b_row, b_col);
-    return packed_panels(w, k);
+INLINE int packs_right(const Product *p) {
+    return p->b_col != 1 || block_width(p) % LANES || p->m > 2L * TILE_ROWS;
 }
 
-// Runs a tile whose rows are set across the n columns of b.
-static void sweep(Micro *t, const Panels *b, long n) {
-    t->b = b->data;
-    t->b_step = b->step;
-    for (long j = 0; j < n; j += TILE_COLUMNS, t->b += b->panel_size) {
-        t->cols = least(TILE_COLUMNS, n - j);
-        micro(t);
-        for (long i = 0; i < t->rows; i++)
-            t->c[i] += TILE_COLUMNS;
-    }
-}
-
-static void multiply_rows(Micro *t, long m, long n, float *c, long c_row, IN(float, a),
-                          const Panels *b) {
-    t->a_step = a_col;
-    for (long i = 0; i < m; i += t->rows) {
-        t->rows = next_rows(m - i);
-        for (long r = 0; r < t->rows; r++) {
-            t->a[r] = a + (i + r) * a_row;
-            t->c[r] = c + (i + r) * c_row;
-        }
-        sweep(t, b, n);
-    }
-}
-
-// Copies rows of a transposed A so that each tile's elements lie together, `tile_size` apart.
-static void pack_rows(float *packed, long tile_size, long rows, long k, const float *a,
-                      long a_col) {
-    for (long p = 0; p < k && rows == BAND_ROWS; p++, a += a_col, packed += PACKED_STEP) {
-        UNROLL for (long r = 0; r < BAND_ROWS; r += LINE_FLOATS) {
-            __builtin_prefetch(a + 8 * a_col + r);
-        }
-        // One wide move serves a tile, as long as there is another after it to read into.
-        UNROLL for (long t = 0; t < BAND_TILES; t++) {
-            memcpy(packed + t * tile_size, a + t * TILE_ROWS,
-                   (t < BAND_TILES - 1 ? PACKED_STEP : TILE_ROWS) * sizeof(float));
-        }
-    }
-    for (long p = 0; p < k && rows < BAND_ROWS; p++, a += a_col, packed += PACKED_STEP) {
-        long t = 0;
-        for (; t * TILE_ROWS + PACKED_STEP <= rows; t++)
-            memcpy(packed + t * tile_size, a + t * TILE_ROWS, PACKED_STEP * sizeof(float));
-        for (; t * TILE_ROWS < rows; t++)
-            for (long r = 0; r < least(TILE_ROWS, rows - t * TILE_ROWS); r++)
-                packed[t * tile_size + r] = a[t * TILE_ROWS + r];
-    }
+INLINE float *packed_tiles(const Worker *w) {
+    return w->packing + PACKING_FLOATS - LEFT_FLOATS;
 }
 
 static void prefetch_matrix(Worker *w, long rows, long cols, IN(float, x)) {
@@ -99,58 +55,117 @@ static void prefetch_matrix(Worker *w, long rows, long cols, IN(float, x)) {
         tile_prefetch(w, cols, rows, x, x_col);
 }
 
-// Takes A a band of rows at a time, and fetches the next band meanwhile. A transposed A is packed:
-// as it lies, every step of a tile would be on another page, or in the same cache set.
-static void multiply_block(Worker *w, long m, long n, long k, float *c, long c_row, IN(float, a),
-                           const Panels *b, int accumulate) {
-    Run run = {0, 0, k};
-    Micro tile = {.runs = &run, .run_count = 1, .accumulate = accumulate, .prefetch = &w->prefetch};
-    float *packed = w->packing + PACKED_A;
-    long tile_size = k * PACKED_STEP + LINE_FLOATS;
-    int transposed = a_row == 1 && a_col > LINE_FLOATS;
-    for (long i = 0; i < m; i += BAND_ROWS, a += BAND_ROWS * a_row, c += BAND_ROWS * c_row) {
-        long rows = least(BAND_ROWS, m - i);
-        if (transposed)
-            pack_rows(packed, tile_size, rows, k, a, a_col);
-        long wishes = w->prefetch.count;
-        if (i + rows < m || transposed)
-            prefetch_matrix(w, BAND_ROWS, k, a + rows * a_row, a_row, a_col);
-        if (!transposed)
-            multiply_rows(&tile, rows, n, c, c_row, a, a_row, a_col, b);
-        for (long r = 0; transposed && r < rows; r += TILE_ROWS)
-            multiply_rows(&tile, least(TILE_ROWS, rows - r), n, c + r * c_row, c_row,
-                          packed + r / TILE_ROWS * tile_size, 1, PACKED_STEP, b);
+static void start_layer(Worker *w, Product *p, long layer) {
+    p->layer = layer;
+    if (packs_left(p))
+        pack_tiles(packed_tiles(w), p->m, layer_depth(p), p->a + layer * p->a_col, p->a_col);
+}
+
+// Moves to a block of B, and asks for the one after it.
+static void start_block(Worker *w, Product *p, long col) {
+    p->col = col;
+    Product next = *p;
+    next.col += p->width;
+    if (next.col >= p->n) {
+        next.col = 0;
+        next.layer += p->depth;
+    }
+    if (next.layer < p->k)
+        prefetch_matrix(w, layer_depth(&next), block_width(&next), block_start(&next), p->b_row,
+                        p->b_col);
+}
+
+// Points a tile at its rows of A, and asks for those of the next one.
+static void aim_tile(Worker *w, const Product *p, Micro *t, long row, long left) {
+    long k = layer_depth(p), size = packed_tile_size(k), a_row = packs_left(p) ? 1 : p->a_row;
+    const float *a = packs_left(p) ? packed_tiles(w) + row / TILE_ROWS * size
+                                   : p->a + row * a_row + p->layer * p->a_col;
+    t->rows = packs_left(p) ? least(left, TILE_ROWS) : next_rows(left);
+    t->a_step = packs_left(p) ? TILE_ROWS : p->a_col;
+    t->lie = packs_left(p) ? A_PACKED : p->a_col == 1 ? A_ROWS : a_row == 1 ? A_COLUMNS : A_ANY;
+    for (long i = 0; i < t->rows; i++)
+        t->a[i] = a + i * a_row;
+    long coming = least(TILE_ROWS, p->m - row - t->rows);
+    if (coming && packs_left(p))
+        tile_prefetch(w, 1, size, a + size, 0);
+    else if (coming && !packs_left(p) && p->a_col == 1)
+        tile_prefetch(w, coming, k, a + t->rows * a_row, a_row);
+}
+
+// A block's first tile packs it, as it multiplies if it can.
+static void sweep_block(Worker *w, const Product *p, const Micro *t, int is_first) {
+    long k = layer_depth(p), n = block_width(p);
+    Panels given = {block_start(p), TILE_COLUMNS, p->b_row}, packed = packed_panels(w, k);
+    if (!packs_right(p)) {
+        sweep(t, &given, n);
+    } else if (is_first && t->rows == TILE_ROWS && p->b_col == 1 && n % TILE_COLUMNS == 0) {
+        sweep_and_pack(t, &given, n, w->packing, packed.panel_size);
+    } else {
+        if (is_first)
+            pack_panels(w->packing, packed.panel_size, k, n, given.data, p->b_row, p->b_col);
+        sweep(t, &packed, n);
+    }
+}
+
+// Some rows of the current block. `c` is the first of their results.
+static void multiply_rows(Worker *w, const Product *p, long first, long rows, float *c, long c_row,
+                          int accumulate) {
+    Run run = {0, 0, layer_depth(p)};
+    Micro t = {.runs = &run, .run_count = 1, .accumulate = accumulate, .prefetch = &w->prefetch};
+    for (long i = 0; i < rows; i += t.rows) {
+        long wishes = prefetch_count(w);
+        aim_tile(w, p, &t, first + i, rows - i);
+        for (long r = 0; r < t.rows; r++)
+            t.c[r] = c + (i + r) * c_row;
+        sweep_block(w, p, &t, first + i == 0);
         prefetch_forget(w, wishes);
     }
-    w->flops += 2 * m * n * k;
+    w->flops += 2 * rows * block_width(p) * run.count;
+}
+
+static void multiply_layer(Worker *w, Product *p, long layer, float *c, long c_row,
+                           int accumulate) {
+    start_layer(w, p, layer);
+    for (long col = 0; col < p->n; col += p->width) {
+        long wishes = prefetch_count(w);
+        start_block(w, p, col);
+        multiply_rows(w, p, 0, p->m, c + col, c_row, accumulate);
+        prefetch_forget(w, wishes);
+    }
+}
+
+PRIMITIVE void tile_product_start(Worker *w, Product *p, float *sums, long sums_row) {
+    long layer = 0;
+    for (; layer + p->depth < p->k; layer += p->depth)
+        multiply_layer(w, p, layer, sums, sums_row, layer > 0);
+    start_layer(w, p, layer);
+}
+
+PRIMITIVE void tile_product_columns(Worker *w, Product *p, long col) {
+    prefetch_forget(w, 0);
+    start_block(w, p, col);
+}
+
+PRIMITIVE void tile_product_rows(Worker *w, const Product *p, long first, long rows, float *c,
+                                 long c_row) {
+    multiply_rows(w, p, first, rows, c, c_row, p->layer > 0);
+    prefetch_forget(w, p->col + p->width < p->n); // all but the next block
 }
 
 // tile_matmul, which can also add to c.
 static void multiply(Worker *w, long m, long n, long k, float *c, long c_row, IN(float, a),
                      IN(float, b), int accumulate) {
-    long depth = even_part(k, MAX_DEPTH, LANES);
-    long width = even_part(n, least(block_floats(w) / depth, 4096), TILE_COLUMNS);
-    for (long j = 0; j < n; j += width) {
-        for (long p = 0; p < k; p += depth) {
-            long cols = least(width, n - j), inner = least(depth, k - p);
-            Panels panels = prepare_b(w, m, inner, cols, b + p * b_row + j * b_col, b_row, b_col);
-            long wishes = w->prefetch.count;
-            long next_p = p + depth < k ? p + depth : 0, next_j = next_p ? j : j + width;
-            if (next_j < n)
-                prefetch_matrix(w, least(depth, k - next_p), least(width, n - next_j),
-                                b + next_p * b_row + next_j * b_col, b_row, b_col);
-            multiply_block(w, m, cols, inner, c + j, c_row, a + p * a_col, a_row, a_col, &panels,
-                           accumulate || p > 0);
-            prefetch_forget(w, wishes);
-        }
+    long depth = even_part(k, least(block_floats(w) / USUAL_WIDTH, MAX_DEPTH), LINE_FLOATS);
+    Product p = {m, n, k, a, a_row, a_col, b, b_row, b_col, .depth = depth};
+    p.width = even_part(n, least(block_floats(w) / p.depth, 4096), TILE_COLUMNS);
+    long most_rows = LEFT_FLOATS / packed_tile_size(p.depth) * TILE_ROWS;
+    long height = packs_left(&p) ? even_part(m, most_rows, TILE_ROWS) : m;
+    for (long i = 0; i < m; i += height) {
+        p.m = least(height, m - i);
+        p.a = a + i * a_row;
+        for (long layer = 0; layer < k; layer += p.depth)
+            multiply_layer(w, &p, layer, c + i * c_row, c_row, accumulate || layer > 0);
     }
-    prefetch_forget(w, 0);
-}
-
-PRIMITIVE void tile_matmul_packed(Worker *w, long m, long n, long k, float *c, long c_row,
-                                  IN(float, a)) {
-    Panels panels = packed_panels(w, k);
-    multiply_block(w, m, n, k, c, c_row, a, a_row, a_col, &panels, 0);
     prefetch_forget(w, 0);
 }
 

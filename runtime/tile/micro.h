@@ -1,8 +1,8 @@
-// The one microkernel behind every product, and the packing that feeds it.
+// The one microkernel behind every product.
 //
 // It keeps a tile of up to TILE_ROWS x TILE_COLUMNS results in registers while it sums any number
 // of runs of outer products into it. Elements of A are broadcast, so A may have any strides; rows
-// of B are loaded as vectors.
+// of B are loaded as vectors. The same rows of A sweep across all the panels of B.
 #ifndef STEPC_MICRO_H
 #define STEPC_MICRO_H
 
@@ -15,124 +15,207 @@ typedef struct {
     long a, b, count;
 } Run;
 
+// B, in panels of TILE_COLUMNS columns. Each row is readable up to a whole number of vectors.
+typedef struct {
+    const float *data;
+    long panel_size, step; // from one panel to the next, and from one row to the next
+} Panels;
+
+// How A lies. All but the last are for packed panels, and get loops with constant offsets.
+typedef enum {
+    A_ROWS,    // each row's elements are adjacent
+    A_PACKED,  // the rows are adjacent, and nothing lies between their steps
+    A_COLUMNS, // the rows are adjacent
+    A_ANY,
+} Lie;
+
 typedef struct {
     const float *a[TILE_ROWS];
     float *c[TILE_ROWS];
-    const float *b; // readable up to a whole number of vectors in each row
-    long a_step, b_step;
+    long a_step;
+    Lie lie;
     const Run *runs;
     long run_count;
-    long rows, cols;
+    long rows;
     int accumulate;
     Prefetch *prefetch;
 } Micro;
 
-INLINE void add_outer_product(Vec sum[TILE_ROWS][TILE_VECTORS], const int rows, const int vectors,
-                              const float *const *a, long at, const float *b) {
-    Vec row[TILE_VECTORS];
-    UNROLL for (int j = 0; j < vectors; j++) {
-        row[j] = vec_load(b + (long)j * LANES);
-    }
-    UNROLL for (int i = 0; i < rows; i++) {
-        Vec x = vec_splat(a[i][at]);
-        UNROLL for (int j = 0; j < vectors; j++) {
-            sum[i][j] = vec_fma(x, row[j], sum[i][j]);
+// What is fixed when a variant of the microkernel is compiled.
+typedef struct {
+    Lie lie;
+    int rows, vectors;
+    int ragged; // the last vector may be a partial one
+    int copies; // it also stores the rows of B that it loads, side by side
+} Form;
+
+// Where a run has got to.
+typedef struct {
+    const float *a[TILE_ROWS], *b;
+    long at, a_step, b_step;
+    float *copy;
+} Cursor;
+
+// Hides where a value came from. A compiler would give each of its multiples a register of its own,
+// and run out.
+#define OPAQUE(x) __asm__("" : "+r"(x))
+
+// Takes the next `steps` outer products.
+INLINE void advance(Vec sum[TILE_ROWS][TILE_VECTORS], const Form form, Cursor *x, const int steps) {
+    int adjacent = form.lie == A_PACKED || form.lie == A_COLUMNS;
+    UNROLL for (long p = 0; p < steps; p++) {
+        Vec row[TILE_VECTORS];
+        UNROLL for (long j = 0; j < form.vectors; j++) {
+            row[j] = vec_load(x->b + j * LANES);
+            if (form.copies)
+                vec_store(x->copy + j * LANES, row[j]);
         }
+        UNROLL for (int i = 0; i < form.rows; i++) {
+            Vec element = vec_splat(adjacent ? x->a[0][i] : x->a[i][x->at]);
+            UNROLL for (int j = 0; j < form.vectors; j++) {
+                sum[i][j] = vec_accumulate(sum[i][j], element, row[j]);
+            }
+        }
+        x->b += x->b_step;
+        if (form.copies)
+            x->copy += TILE_COLUMNS;
+        if (adjacent)
+            x->a[0] += x->a_step;
+        else
+            x->at += x->a_step;
+        if (form.lie == A_COLUMNS)
+            OPAQUE(x->a[0]);
+        if (form.lie == A_ANY)
+            OPAQUE(x->at);
     }
 }
 
-INLINE void micro_sized(const Micro *t, const int rows, const int vectors) {
+// A core that is shared with another thread runs out of issue slots before it runs out of
+// multipliers, so the loop is unrolled.
+INLINE void take_run(Vec sum[TILE_ROWS][TILE_VECTORS], const Form form, Cursor *x, long count,
+                     Prefetch *prefetch) {
+    const int steps = form.lie == A_ANY ? 1 : 4;
+    for (; count >= FETCH_INTERVAL && prefetch_some(prefetch); count -= FETCH_INTERVAL)
+        for (int round = 0; round < FETCH_INTERVAL / steps; round++)
+            advance(sum, form, x, steps);
+    if (count >= steps && count < FETCH_INTERVAL)
+        prefetch_some(prefetch);
+    for (; count >= steps; count -= steps)
+        advance(sum, form, x, steps);
+    for (; count > 0; count--)
+        advance(sum, form, x, 1);
+}
+
+// The tile of `cols` columns from `col` on.
+INLINE void micro(const Micro *t, const Form form, const float *panel, long b_step, long col,
+                  long cols, float *copy) {
     Vec sum[TILE_ROWS][TILE_VECTORS];
-    const float *a[TILE_ROWS];
-    UNROLL for (int i = 0; i < rows; i++) {
-        a[i] = t->a[i];
-        UNROLL for (int j = 0; j < vectors; j++) {
+    Cursor x = {.b_step = b_step, .copy = copy};
+    x.a_step = form.lie == A_ROWS ? 1 : form.lie == A_PACKED ? TILE_ROWS : t->a_step;
+    UNROLL for (int i = 0; i < form.rows; i++) {
+        x.a[i] = t->a[i];
+        UNROLL for (int j = 0; j < form.vectors; j++) {
             sum[i][j] = vec_splat(0);
-            __builtin_prefetch(t->c[i] + (long)j * LANES, 1);
+            if (j * LANES % LINE_FLOATS == 0)
+                __builtin_prefetch(t->c[i] + col + (long)j * LANES, 1);
         }
     }
-    long a_step = t->a_step, b_step = t->b_step;
     for (const Run *run = t->runs; run < t->runs + t->run_count; run++) {
-        const float *b = t->b + run->b;
-        long at = run->a;
-        for (long left = run->count; left > 0;) {
-            long k = prefetch_some(t->prefetch, left);
-            for (left -= k; k > 0; k--, at += a_step, b += b_step)
-                add_outer_product(sum, rows, vectors, a, at, b);
+        x.b = panel + run->b;
+        x.at = run->a;
+        if (form.lie == A_PACKED || form.lie == A_COLUMNS)
+            x.a[0] = t->a[0] + run->a;
+        take_run(sum, form, &x, run->count, t->prefetch);
+    }
+    long last = form.ragged ? cols - (long)(form.vectors - 1) * LANES : LANES;
+    if (t->accumulate) {
+        UNROLL for (int i = 0; i < form.rows; i++) {
+            UNROLL for (int j = 0; j < form.vectors; j++) {
+                sum[i][j] += vec_load_some(t->c[i] + col + (long)j * LANES,
+                                           j == form.vectors - 1 ? last : LANES);
+            }
         }
     }
-    long last = t->cols - (long)(vectors - 1) * LANES;
-    int accumulate = t->accumulate;
-    UNROLL for (int i = 0; i < rows; i++) {
-        float *c = t->c[i];
-        UNROLL for (int j = 0; j < vectors; j++, c += LANES) {
-            long n = j == vectors - 1 ? last : LANES;
-            vec_store_some(c, accumulate ? sum[i][j] + vec_load_some(c, n) : sum[i][j], n);
+    UNROLL for (int i = 0; i < form.rows; i++) {
+        float *c = t->c[i] + col;
+        UNROLL for (int j = 0; j < form.vectors; j++) {
+            vec_store_some(c + (long)j * LANES, sum[i][j], j == form.vectors - 1 ? last : LANES);
         }
     }
 }
 
-INLINE void micro_of_width(const Micro *t, const int vectors) {
-    switch (t->rows) {
-    case 1: micro_sized(t, 1, vectors); break;
-    case 2: micro_sized(t, 2, vectors); break;
-    case 3: micro_sized(t, 3, vectors); break;
-    case 4: micro_sized(t, 4, vectors); break;
-    case 5: micro_sized(t, 5, vectors); break;
-    default: micro_sized(t, TILE_ROWS, vectors); break;
-    }
+// A tile's rows across the first n columns of b, which make whole panels.
+INLINE void sweep_whole(const Micro *t, const Lie lie, const int rows, const Panels *b, long n) {
+    for (long col = 0; col < n; col += TILE_COLUMNS)
+        micro(t, (Form){lie, rows, TILE_VECTORS, 0, 0},
+              b->data + col / TILE_COLUMNS * b->panel_size, lie == A_ANY ? b->step : TILE_COLUMNS,
+              col, TILE_COLUMNS, NULL);
 }
 
-static void micro(const Micro *t) {
-    if (t->cols > TILE_COLUMNS - LANES)
-        micro_of_width(t, TILE_VECTORS);
-    else if (t->cols <= LANES)
-        micro_of_width(t, 1);
-    else if (TILE_VECTORS > 2 && t->cols <= 2L * LANES)
-        micro_of_width(t, 2);
-    else if (TILE_VECTORS > 3)
-        micro_of_width(t, TILE_VECTORS - 1);
+// And across what is left of n columns after the whole panels.
+INLINE void sweep_rest(const Micro *t, const int rows, const Panels *b, long n) {
+    long cols = n % TILE_COLUMNS, col = n - cols, vectors = divide_up(cols, LANES);
+    const float *panel = b->data + n / TILE_COLUMNS * b->panel_size;
+    if (vectors == 1)
+        micro(t, (Form){A_ANY, rows, 1, 1, 0}, panel, b->step, col, cols, NULL);
+    else if (vectors == 2 || TILE_VECTORS == 2)
+        micro(t, (Form){A_ANY, rows, 2, 1, 0}, panel, b->step, col, cols, NULL);
+    else if (vectors == 3)
+        micro(t, (Form){A_ANY, rows, TILE_VECTORS - 1, 1, 0}, panel, b->step, col, cols, NULL);
+    else
+        micro(t, (Form){A_ANY, rows, TILE_VECTORS, 1, 0}, panel, b->step, col, cols, NULL);
 }
 
-// How many of the `left` rows the next tile takes. A tile of one or two rows has too few sums to
-// keep the multipliers busy, so the last two tiles share their rows evenly.
+// Each variant is a function of its own, so that it has all the registers to itself.
+typedef void Sweep(const Micro *t, const Panels *b, long n);
+
+// clang-format off
+#define SWEEP(name, ...) static void name(const Micro *t, const Panels *b, long n) { __VA_ARGS__; }
+#define PLAIN_SWEEPS(rows)                                             \
+    SWEEP(sweep_any_##rows, sweep_whole(t, A_ANY, rows, b, n))         \
+    SWEEP(sweep_rest_##rows, sweep_rest(t, rows, b, n))
+#define ALL_SWEEPS(rows) PLAIN_SWEEPS(rows)                            \
+    SWEEP(sweep_rows_##rows, sweep_whole(t, A_ROWS, rows, b, n))       \
+    SWEEP(sweep_packed_##rows, sweep_whole(t, A_PACKED, rows, b, n))   \
+    SWEEP(sweep_columns_##rows, sweep_whole(t, A_COLUMNS, rows, b, n))
+PLAIN_SWEEPS(1) PLAIN_SWEEPS(2) PLAIN_SWEEPS(3) ALL_SWEEPS(4) ALL_SWEEPS(5) ALL_SWEEPS(6)
+
+// By rows, then by Lie.
+static Sweep *const whole_sweeps[TILE_ROWS][A_ANY + 1] = {
+    {sweep_any_1,  sweep_any_1,    sweep_any_1,     sweep_any_1},
+    {sweep_any_2,  sweep_any_2,    sweep_any_2,     sweep_any_2},
+    {sweep_any_3,  sweep_any_3,    sweep_any_3,     sweep_any_3},
+    {sweep_rows_4, sweep_packed_4, sweep_columns_4, sweep_any_4},
+    {sweep_rows_5, sweep_packed_5, sweep_columns_5, sweep_any_5},
+    {sweep_rows_6, sweep_packed_6, sweep_columns_6, sweep_any_6},
+};
+static Sweep *const rest_sweeps[TILE_ROWS] = {
+    sweep_rest_1, sweep_rest_2, sweep_rest_3, sweep_rest_4, sweep_rest_5, sweep_rest_6,
+};
+// clang-format on
+
+// Runs a tile's rows across the n columns of b.
+INLINE void sweep(const Micro *t, const Panels *b, long n) {
+    Lie lie = b->step == TILE_COLUMNS ? t->lie : A_ANY;
+    if (n >= TILE_COLUMNS)
+        whole_sweeps[t->rows - 1][lie](t, b, n - n % TILE_COLUMNS);
+    if (n % TILE_COLUMNS)
+        rest_sweeps[t->rows - 1](t, b, n);
+}
+
+// The same for whole tiles and one run, which also packs b for the tiles after it. The stores cost
+// next to nothing beside the multiplications.
+static __attribute__((noinline)) void sweep_and_pack(const Micro *t, const Panels *b, long n,
+                                                     float *packed, long panel_size) {
+    for (long col = 0; col < n; col += TILE_COLUMNS, packed += panel_size)
+        micro(t, (Form){A_ANY, TILE_ROWS, TILE_VECTORS, 0, 1}, b->data + col, b->step, col,
+              TILE_COLUMNS, packed);
+}
+
+// How many of the `left` rows the next tile takes. A tile of under four rows has too few sums to
+// keep the multipliers busy, so the last three tiles share their rows evenly.
 INLINE long next_rows(long left) {
-    return left <= TILE_ROWS ? left : left < 2L * TILE_ROWS ? divide_up(left, 2) : TILE_ROWS;
-}
-
-// to[j, i] = from[i, j] for up to LANES x LANES elements, with whole vectors stored.
-INLINE void transpose_square(float *to, long to_row, const float *from, long from_row, long rows,
-                             long cols) {
-    Vec square[LANES];
-    UNROLL for (int i = 0; i < LANES; i++) {
-        square[i] = i < rows ? vec_load_some(from + i * from_row, cols) : vec_splat(0);
-    }
-    vec_transpose(square);
-    UNROLL for (int j = 0; j < LANES; j++) {
-        if (j < cols)
-            vec_store(to + j * to_row, square[j]);
-    }
-}
-
-// Copies b[k, n] into panels of TILE_COLUMNS columns, which start `panel_size` floats apart.
-static void pack_panels(float *panels, long panel_size, long k, long n, IN(float, b)) {
-    if (b_row != 1 || b_col == 1) {
-        for (long p = 0; p < k; p++, b += b_row, panels += TILE_COLUMNS)
-            EACH_VECTOR(j, some, n,
-                        vec_store(panels + j / TILE_COLUMNS * panel_size + j % TILE_COLUMNS,
-                                  vec_get(b + j * b_col, b_col, some)));
-        return;
-    }
-    for (long j = 0; j < n; j += LANES) {
-        float *to = panels + j / TILE_COLUMNS * panel_size + j % TILE_COLUMNS;
-        const float *from = b + j * b_col;
-        for (long p = 0; p < k; p += LANES, to += (long)LANES * TILE_COLUMNS, from += LANES)
-            if (j + LANES <= n && p + LANES <= k)
-                transpose_square(to, TILE_COLUMNS, from, b_col, LANES, LANES);
-            else
-                transpose_square(to, TILE_COLUMNS, from, b_col, least(LANES, n - j),
-                                 least(LANES, k - p));
-    }
+    return left >= 3L * TILE_ROWS ? TILE_ROWS : divide_up(left, divide_up(left, TILE_ROWS));
 }
 
 #endif

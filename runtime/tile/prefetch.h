@@ -11,37 +11,45 @@ enum { LINE_BYTES = 64, LINE_FLOATS = 16, FETCH_BYTES = 4 * LINE_BYTES };
 // stalls the product, so what is left is left to the hardware.
 enum { FETCH_INTERVAL = 64 / TILE_VECTORS };
 
+INLINE long prefetch_count(const Worker *w) {
+    return w->prefetch.last ? w->prefetch.last - w->prefetch.wishes + 1 : 0;
+}
+
 PRIMITIVE void tile_prefetch(Worker *w, long rows, long cols, const float *x, long x_row) {
     Prefetch *p = &w->prefetch;
     if (x_row == cols) {
         cols *= rows;
         rows = 1;
     }
-    long size = sizeof(float);
-    if (p->count < (long)(sizeof p->wishes / sizeof(Wish)))
-        p->wishes[p->count++] = (Wish){(const char *)x, 0, cols * size, x_row * size, rows};
+    long size = sizeof(float), count = prefetch_count(w);
+    if (count == (long)(sizeof p->wishes / sizeof(Wish)))
+        return;
+    p->last = &p->wishes[count];
+    *p->last = (Wish){(const char *)x, (const char *)(x + cols), cols * size, x_row * size, rows};
 }
 
 // Drops the wishes after the first `count`, whose time has passed.
 INLINE void prefetch_forget(Worker *w, long count) {
-    w->prefetch.count = least(w->prefetch.count, count);
+    if (count < prefetch_count(w))
+        w->prefetch.last = count ? &w->prefetch.wishes[count - 1] : NULL;
 }
 
-// Fetches a few lines. Returns how many of the `left` outer products to do before the next call.
-INLINE long prefetch_some(Prefetch *p, long left) {
-    if (!p->count)
-        return left;
-    Wish *wish = &p->wishes[p->count - 1];
+// Fetches a few lines. False if nothing was wished for.
+INLINE int prefetch_some(Prefetch *p) {
+    Wish *wish = p->last;
+    if (!wish)
+        return 0;
     UNROLL for (int offset = 0; offset < FETCH_BYTES; offset += LINE_BYTES) {
-        __builtin_prefetch(wish->row + wish->done + offset, 0, 2);
+        __builtin_prefetch(wish->next + offset, 0, 2);
     }
-    wish->done += FETCH_BYTES;
-    if (wish->done >= wish->row_bytes) {
-        wish->done = 0;
-        wish->row += wish->stride;
-        p->count -= --wish->rows == 0;
-    }
-    return least(left, FETCH_INTERVAL);
+    wish->next += FETCH_BYTES;
+    if (wish->next < wish->end)
+        return 1;
+    wish->end += wish->stride;
+    wish->next = wish->end - wish->row_bytes;
+    if (--wish->rows == 0)
+        p->last = wish == p->wishes ? NULL : wish - 1;
+    return 1;
 }
 
 #endif

@@ -29,6 +29,11 @@ INLINE Vec vec_fma(Vec a, Vec b, Vec c) {
     return _mm256_fmadd_ps(a, b, c);
 }
 
+INLINE Vec vec_accumulate(Vec sum, Vec a, Vec b) {
+    __asm__ volatile("vfmadd231ps %2, %1, %0" : "+x"(sum) : "x"(a), "x"(b));
+    return sum;
+}
+
 INLINE Vec vec_max(Vec a, Vec b) {
     return _mm256_max_ps(a, b);
 }
@@ -45,8 +50,8 @@ INLINE Vec vec_reciprocal(Vec x) {
     return 1.0F / x;
 }
 
-INLINE Vec vec_root(Vec x) {
-    return _mm256_sqrt_ps(x);
+INLINE Vec vec_rough_rsqrt(Vec x) {
+    return _mm256_rsqrt_ps(x);
 }
 
 INLINE void vec_transpose(Vec rows[LANES]) {

@@ -22,6 +22,13 @@ INLINE Vec vec_fma(Vec a, Vec b, Vec c) {
     return _mm512_fmadd_ps(a, b, c);
 }
 
+// sum + a b, in the register that sum is in. Left to itself, a compiler shuffles an unrolled tile's
+// sums between registers and the stack.
+INLINE Vec vec_accumulate(Vec sum, Vec a, Vec b) {
+    __asm__ volatile("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+    return sum;
+}
+
 // b, if either is NaN.
 INLINE Vec vec_max(Vec a, Vec b) {
     return _mm512_max_ps(a, b);
@@ -35,16 +42,16 @@ INLINE Vec vec_sqrt(Vec x) {
     return _mm512_sqrt_ps(x);
 }
 
-// These two take finite, positive numbers. An estimate and one Newton step are good to a rounding
-// error, and three times as fast as the divider.
+// Of a finite, positive number. An estimate and one Newton step are good to a rounding error, and
+// three times as fast as the divider.
 INLINE Vec vec_reciprocal(Vec x) {
     Vec r = _mm512_rcp14_ps(x);
     return vec_fma(r, _mm512_fnmadd_ps(x, r, vec_splat(1)), r);
 }
 
-INLINE Vec vec_root(Vec x) {
-    Vec r = _mm512_rsqrt14_ps(x), root = x * r;
-    return vec_fma(_mm512_fnmadd_ps(root, root, x), 0.5F * r, root);
+// 1 / sqrt(x) to 11 bits at least.
+INLINE Vec vec_rough_rsqrt(Vec x) {
+    return _mm512_rsqrt14_ps(x);
 }
 
 INLINE void vec_transpose(Vec rows[LANES]) {

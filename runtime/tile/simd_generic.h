@@ -34,6 +34,10 @@ INLINE Vec vec_fma(Vec a, Vec b, Vec c) {
     return a * b + c;
 }
 
+INLINE Vec vec_accumulate(Vec sum, Vec a, Vec b) {
+    return a * b + sum;
+}
+
 INLINE Vec vec_max(Vec a, Vec b) {
     for (int i = 0; i < LANES; i++)
         a[i] = a[i] > b[i] ? a[i] : b[i];
@@ -56,8 +60,8 @@ INLINE Vec vec_reciprocal(Vec x) {
     return 1.0F / x;
 }
 
-INLINE Vec vec_root(Vec x) {
-    return vec_sqrt(x);
+INLINE Vec vec_rough_rsqrt(Vec x) {
+    return 1.0F / vec_sqrt(x);
 }
 
 static void vec_transpose(Vec rows[LANES]) {

@@ -58,11 +58,29 @@ typedef void TileMatmul(Worker *w, long m, long n, long k, float *c, long c_row,
                         IN(float, b));
 PRIMITIVE TileMatmul tile_matmul;
 
-// The same in two parts, so that b is packed once for many a. It can have 1024 rows and 2^17
-// elements at most.
-PRIMITIVE void tile_pack(Worker *w, long k, long n, IN(float, b));
-PRIMITIVE void tile_matmul_packed(Worker *w, long m, long n, long k, float *c, long c_row,
-                                  IN(float, a));
+// The same product, made in pieces that are used while they are in L1. k is cut into layers of
+// `depth`, and n into blocks of `width`. A block may have RIGHT_FLOATS elements, and a layer of a
+// transposed a three quarters of LEFT_FLOATS.
+typedef struct {
+    long m, n, k;
+    const float *a;
+    long a_row, a_col;
+    const float *b;
+    long b_row, b_col;
+    long depth, width;
+    long layer, col; // where it has got to
+} Product;
+
+// Sums every layer but the last into sums[m, n].
+PRIMITIVE void tile_product_start(Worker *w, Product *p, float *sums, long sums_row);
+
+// Moves on to the last layer's block at `col`.
+PRIMITIVE void tile_product_columns(Worker *w, Product *p, long col);
+
+// Completes its next rows, in order, and in multiples of a tile's 6. If there were other layers, c
+// is their place in the sums.
+PRIMITIVE void tile_product_rows(Worker *w, const Product *p, long first, long rows, float *c,
+                                 long c_row);
 
 // Asks the next product to fetch this tile into the cache while it multiplies.
 PRIMITIVE void tile_prefetch(Worker *w, long rows, long cols, const float *x, long x_row);
