@@ -8,7 +8,7 @@ enum {
     MAX_BLOCK_COLUMNS = 4096,
     MAX_SUMS = 1 << 19, // floats of a block that is summed over several layers
     DEEPEST_LAYER = 512,
-    USUAL_WIDTH = 160, // of a packed block: any narrower, and the left operand is fetched too often
+    USUAL_WIDTH = 128, // of a packed block: any narrower, and the left operand is fetched too often
     WIDEST_STRIP = 512,
 };
 

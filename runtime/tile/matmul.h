@@ -6,7 +6,7 @@
 #include "runtime/tile/pack.h"
 
 // For the layers that a primitive chooses itself. With narrower blocks, A is fetched too often.
-enum { MAX_DEPTH = 512, USUAL_WIDTH = 160 };
+enum { MAX_DEPTH = 512, USUAL_WIDTH = 128 };
 
 // The largest equal parts, in whole units, that are at most `limit` or one unit.
 INLINE long even_part(long total, long limit, long unit) {
@@ -92,13 +92,20 @@ static void aim_tile(Worker *w, const Product *p, Micro *t, long row, long left)
         tile_prefetch(w, coming, k, a + t->rows * a_row, a_row);
 }
 
-// A block's first tile packs it, as it multiplies if it can.
+// A tile can pack B as it multiplies. It reads down the columns, so that pays only while several
+// rows share a page.
+INLINE int packs_in_passing(const Product *p, const Micro *t) {
+    return t->rows == TILE_ROWS && block_width(p) % TILE_COLUMNS == 0 && p->b_col == 1 &&
+           p->b_row <= 512;
+}
+
+// A block is packed for its first tile.
 static void sweep_block(Worker *w, const Product *p, const Micro *t, int is_first) {
     long k = layer_depth(p), n = block_width(p);
     Panels given = {block_start(p), TILE_COLUMNS, p->b_row}, packed = packed_panels(w, k);
     if (!packs_right(p)) {
         sweep(t, &given, n);
-    } else if (is_first && t->rows == TILE_ROWS && p->b_col == 1 && n % TILE_COLUMNS == 0) {
+    } else if (is_first && packs_in_passing(p, t)) {
         sweep_and_pack(t, &given, n, w->packing, packed.panel_size);
     } else {
         if (is_first)
