@@ -33,11 +33,19 @@ static void follow_schedule(Job *job, const Workload *workload) {
     }
 }
 
-static void take_turns(Job *job, Timer *timer, Bench *bench) {
+bool measure_diverged(const Engine *engine) {
+    float loss = 0;
+    return engine_loss(engine, &loss) && !isfinite(loss);
+}
+
+// The ceilings may overwrite the arena, so the loss is looked at before them.
+static void take_turns(Job *job, const Engine *engine, Timer *timer, Bench *bench,
+                       Measurement *measurement) {
     int rounds = timer_rounds(&timer->protocol);
     for (int round = 0; round < rounds; round++) {
         progress_update(job->progress, "timing round", round, rounds);
         timer_round(timer);
+        measurement->diverged = measure_diverged(engine);
         yardsticks_round(bench);
     }
 }
@@ -45,12 +53,14 @@ static void take_turns(Job *job, Timer *timer, Bench *bench) {
 static bool time_against_ceilings(Job *job, const Engine *engine, Workload workload,
                                   Measurement *measurement) {
     Bench bench;
-    if (!yardsticks_start(job, runner_team(engine->runner), engine->isa, &bench))
+    Spare arena = {runner_region(engine->runner, REGION_ARENA),
+                   (size_t)engine->program->region_bytes[REGION_ARENA]};
+    if (!yardsticks_start(job, runner_team(engine->runner), engine->isa, arena, &bench))
         return false;
     progress_update(job->progress, "warming up", 0, 0);
     Timer timer = timer_start(job->arena, workload, protocol_of(job->options));
     CpuUse before = machine_cpu_use(job->arena, "");
-    take_turns(job, &timer, &bench);
+    take_turns(job, engine, &timer, &bench, measurement);
     measurement->cpu_use = machine_cpu_use_between(before, machine_cpu_use(job->arena, ""));
     measurement->ceilings = yardsticks_finish(&bench);
     measurement->timer = timer;
@@ -95,7 +105,7 @@ bool measure_cpu(Job *job, const Engine *engine, Measurement *measurement) {
 
 static bool measure_team(Job *job, Team *team, Limits *limits) {
     Bench bench;
-    if (!yardsticks_start(job, team, isa_find("auto"), &bench))
+    if (!yardsticks_start(job, team, isa_find("auto"), (Spare){0}, &bench))
         return false;
     int rounds = timer_rounds(&(Protocol){.min_run_time = job->options->min_run_time});
     for (int round = 0; round < rounds; round++) {

@@ -22,10 +22,14 @@ typedef struct {
     Peak peak;             // the target's own, for what the options do not give
     const char *peak_note; // why that is only a ceiling, or NULL
     CpuUse cpu_use;        // during the timing
+    bool diverged;         // the last step's loss was not finite
 } Measurement;
 
 bool measure_cpu(Job *job, const Engine *engine, Measurement *measurement);
 bool measure_cuda(Job *job, const Engine *engine, Measurement *measurement);
+
+// The loss of the step that has just run is not finite.
+bool measure_diverged(const Engine *engine);
 
 // The usual numbers, where the options give none.
 Protocol measure_fixed_protocol(const Options *options);

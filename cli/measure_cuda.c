@@ -173,6 +173,7 @@ bool measure_cuda(Job *job, const Engine *engine, Measurement *measurement) {
     time_against_ceiling(&bench);
     if (!engine_check(job, engine))
         return false;
+    measurement->diverged = measure_diverged(engine);
     take_profile(&bench);
     if (!engine_check(job, engine))
         return false;

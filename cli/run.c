@@ -161,8 +161,7 @@ static bool measure(Run *run) {
     if (!run->engine->target->measure(run->job, run->engine, &run->measurement))
         return false;
     doubts_warn(run->job, &run->measurement);
-    float loss = 0;
-    if (engine_loss(run->engine, &loss) && !isfinite(loss))
+    if (run->measurement.diverged)
         job_warn(run->job,
                  "the loss is no longer finite, so the time may not be that of real training");
     return true;

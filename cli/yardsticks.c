@@ -17,10 +17,10 @@ static Blas load_blas_or_warn(Job *job) {
     return (Blas){0};
 }
 
-bool yardsticks_start(Job *job, Team *team, const Isa *step_isa, Bench *bench) {
+bool yardsticks_start(Job *job, Team *team, const Isa *step_isa, Spare spare, Bench *bench) {
     long n = job->options->peak_n;
     bool fits = 3 * n * n * (long)sizeof(float) <= job->machine.memory_bytes;
-    Ceiling *matrices = fits ? ceiling_create(team, n) : NULL;
+    Ceiling *matrices = fits ? ceiling_create(team, n, spare) : NULL;
     if (!matrices)
         return diag_error(job->diag, "there is no memory for the matrices of --peak-n %ld", n);
     Ceilings ceilings = {.isa = isa_find("auto"), .blas = load_blas_or_warn(job)};
@@ -59,6 +59,7 @@ static void sample(Bench *bench, Yardstick *yardstick, Burst *run_burst, const I
 
 void yardsticks_round(Bench *bench) {
     Ceilings *ceilings = &bench->ceilings;
+    ceiling_take_turn(bench->matrices);
     sample(bench, &ceilings->native, native_burst, ceilings->isa);
     if (ceilings->blas.sgemm)
         sample(bench, &ceilings->openblas, openblas_burst, NULL);

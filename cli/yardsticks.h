@@ -31,7 +31,7 @@ typedef struct {
 
 void yardstick_add(Arena *arena, Yardstick *yardstick, double gflops);
 
-bool yardsticks_start(Job *job, Team *team, const Isa *step_isa, Bench *bench);
+bool yardsticks_start(Job *job, Team *team, const Isa *step_isa, Spare spare, Bench *bench);
 void yardsticks_round(Bench *bench);
 Ceilings yardsticks_finish(Bench *bench);
 

@@ -13,6 +13,7 @@ struct Ceiling {
     Team *team;
     long n;
     float *matrices; // a, b and c
+    bool borrowed;
     TileMatmul *matmul;
 };
 
@@ -20,24 +21,35 @@ static size_t matrix_bytes(long n) {
     return (size_t)(n * n) * sizeof(float);
 }
 
-Ceiling *ceiling_create(Team *team, long n) {
+// Zeros would draw less power, and so run at a higher clock than real data does.
+static void fill_matrices(const Ceiling *ceiling) {
+    for (long i = 0; i < 3 * ceiling->n * ceiling->n; i++)
+        ceiling->matrices[i] = random_unit(random_bits(0, (unsigned long)i)) - 0.5F;
+}
+
+Ceiling *ceiling_create(Team *team, long n, Spare spare) {
     Ceiling *ceiling = malloc(sizeof *ceiling);
-    float *matrices = ceiling ? pages_create(3 * matrix_bytes(n)) : NULL;
+    bool borrowed = spare.bytes >= 3 * matrix_bytes(n);
+    float *matrices = !ceiling ? NULL : borrowed ? spare.memory : pages_create(3 * matrix_bytes(n));
     if (!matrices) {
         free(ceiling);
         return NULL;
     }
-    // Zeros would draw less power, and so run at a higher clock than real data does.
-    for (long i = 0; i < 3 * n * n; i++)
-        matrices[i] = random_unit(random_bits(0, (unsigned long)i)) - 0.5F;
-    *ceiling = (Ceiling){.team = team, .n = n, .matrices = matrices};
+    *ceiling = (Ceiling){.team = team, .n = n, .matrices = matrices, .borrowed = borrowed};
+    if (!borrowed)
+        fill_matrices(ceiling);
     return ceiling;
 }
 
 void ceiling_destroy(Ceiling *ceiling) {
-    if (ceiling)
+    if (ceiling && !ceiling->borrowed)
         pages_destroy(ceiling->matrices, 3 * matrix_bytes(ceiling->n));
     free(ceiling);
+}
+
+void ceiling_take_turn(Ceiling *ceiling) {
+    if (ceiling->borrowed)
+        fill_matrices(ceiling);
 }
 
 // The threads form the squarest grid whose columns get equal numbers of whole panels.

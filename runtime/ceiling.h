@@ -9,9 +9,18 @@
 
 typedef struct Ceiling Ceiling;
 
-// Holds three n x n matrices. NULL if there is no memory for them.
-Ceiling *ceiling_create(Team *team, long n);
+// Memory whose owner needs nothing that it held before the ceiling's turn.
+typedef struct {
+    void *memory;
+    size_t bytes;
+} Spare;
+
+// Holds three n x n matrices, in the spare memory if they fit. NULL if there is no memory for them.
+Ceiling *ceiling_create(Team *team, long n, Spare spare);
 void ceiling_destroy(Ceiling *ceiling);
+
+// Comes before the samples, whenever the spare memory's owner has run.
+void ceiling_take_turn(Ceiling *ceiling);
 
 // GFLOP/s of the square matmul, repeated for at least `seconds`.
 double ceiling_native(Ceiling *ceiling, const Isa *isa, double seconds);

@@ -8,8 +8,17 @@
 struct Runner {
     const StepProgram *program;
     Team *team;
+    char *memory; // all the regions, so that small ones share a huge page
     StepState state;
 };
+
+// Each region starts on a page of its own.
+static size_t region_start(const StepProgram *program, int region) {
+    size_t start = 0;
+    for (int r = 0; r < region; r++)
+        start += ((size_t)program->region_bytes[r] + 4095) / 4096 * 4096;
+    return start;
+}
 
 Runner *runner_create(const StepProgram *program, unsigned long seed, void *blas) {
     Runner *runner = calloc(1, sizeof *runner);
@@ -17,12 +26,11 @@ Runner *runner_create(const StepProgram *program, unsigned long seed, void *blas
         return NULL;
     runner->program = program;
     runner->state.seed = seed;
-    int ready = 1;
-    for (int r = 0; ready && r < REGION_COUNT; r++) {
-        runner->state.region[r] = pages_create((size_t)program->region_bytes[r]);
-        ready = runner->state.region[r] != NULL;
-    }
-    runner->team = ready ? team_create(program->threads, (size_t)program->scratch_bytes) : NULL;
+    runner->memory = pages_create(region_start(program, REGION_COUNT));
+    for (int r = 0; runner->memory && r < REGION_COUNT; r++)
+        runner->state.region[r] = runner->memory + region_start(program, r);
+    if (runner->memory)
+        runner->team = team_create(program->threads, (size_t)program->scratch_bytes);
     if (!runner->team) {
         int error = errno;
         runner_destroy(runner);
@@ -38,8 +46,7 @@ void runner_destroy(Runner *runner) {
     if (!runner)
         return;
     team_destroy(runner->team);
-    for (int r = 0; r < REGION_COUNT; r++)
-        pages_destroy(runner->state.region[r], (size_t)runner->program->region_bytes[r]);
+    pages_destroy(runner->memory, region_start(runner->program, REGION_COUNT));
     free(runner);
 }
 

@@ -44,8 +44,9 @@ long clock_nanoseconds(void) {
     return now.tv_sec * 1000000000L + now.tv_nsec;
 }
 
+// The last huge page is worth having if a quarter of it is used.
 static size_t whole_pages(size_t bytes) {
-    size_t page = bytes >= HUGE_PAGE / 4 ? HUGE_PAGE : (size_t)sysconf(_SC_PAGESIZE);
+    size_t page = bytes % HUGE_PAGE >= HUGE_PAGE / 4 ? HUGE_PAGE : (size_t)sysconf(_SC_PAGESIZE);
     return (bytes / page + 1) * page;
 }
 
@@ -159,13 +160,14 @@ static int start_member(Team *team, int id) {
     Worker *w = &member->worker;
     *w = (Worker){.id = id, .count = team->size, .team = team};
     w->cache_floats = (cache > 0 ? cache : 1 << 20) / (long)sizeof(float);
-    w->packing = pages_create(team->member_bytes);
-    if (!w->packing)
+    w->scratch = pages_create(team->member_bytes);
+    if (!w->scratch)
         return ENOMEM;
-    w->scratch = (char *)(w->packing + PACKING_FLOATS);
+    // Last, since a small step leaves the end of it untouched.
+    w->packing = (float *)(w->scratch + team->member_bytes) - PACKING_FLOATS;
     int error = id ? pthread_create(&member->thread, NULL, serve, w) : 0;
     if (error)
-        pages_destroy(w->packing, team->member_bytes);
+        pages_destroy(w->scratch, team->member_bytes);
     return error;
 }
 
@@ -177,7 +179,7 @@ Team *team_create(int threads, size_t scratch_bytes) {
     team->members = (Member *)(team + 1);
     team->size = threads;
     team->spins = threads <= usable_cores() ? SPINS : 0; // else it would hold up whom it waits for
-    team->member_bytes = PACKING_FLOATS * sizeof(float) + scratch_bytes;
+    team->member_bytes = PACKING_FLOATS * sizeof(float) + (scratch_bytes / APART + 1) * APART;
     pthread_mutex_init(&team->lock, NULL);
     pthread_cond_init(&team->released, NULL);
     for (int id = 0; id < threads; id++) {
@@ -200,7 +202,7 @@ void team_destroy(Team *team) {
     for (int id = 0; id < team->size; id++) {
         if (id)
             pthread_join(team->members[id].thread, NULL);
-        pages_destroy(team_worker(team, id)->packing, team->member_bytes);
+        pages_destroy(team_worker(team, id)->scratch, team->member_bytes);
     }
     pthread_mutex_destroy(&team->lock);
     pthread_cond_destroy(&team->released);

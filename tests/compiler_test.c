@@ -17,6 +17,7 @@ static const Variant variants[] = {
     {.threads = 3, .small_cache = true},
     {.threads = 7},
     {.threads = 7, .plan = {.no_fuse = true}},
+    {.threads = 64},
     {.threads = 2, .openblas = true},
     {.threads = 3, .plan = {.adamw_forloop = true, .keep_gradients = true}},
 };

@@ -20,6 +20,16 @@ class Protocol(unittest.TestCase):
         self.assertEqual(len(report["ceiling_samples_gflops"]), 3)
         self.assertEqual(max(report["ceiling_samples_gflops"]), report["matmul_peak_gflops"])
 
+    def test_a_loss_that_is_not_finite_is_told_although_the_ceiling_overwrites_it(self):
+        with tempfile.TemporaryDirectory() as folder:
+            model = Path(folder) / "log.model"
+            for inside, told in [("-1 - y * y", True), ("1 + y * y", False)]:
+                model.write_text(
+                    f"input x: float[200, 3]\ny = linear(x, 50)\noutput y\nloss sum(log({inside}))\n"
+                )
+                warnings = run("run", model, *QUICK).stderr
+                self.assertEqual("the loss is no longer finite" in warnings, told)
+
     def test_the_flush_is_sized_from_the_cache(self):
         report = run_json("run", *SMALL, *QUICK, "--flush-cache")
         self.assertEqual(report["flush_bytes"], 2 * (report["machine"]["l3_bytes"] or 2**27))
