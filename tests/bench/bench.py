@@ -14,7 +14,15 @@ from statistics import median
 
 import markdown
 import measure
-from figures import CHANGES, FIGURES, is_narrowed, print_figure, print_row, step_ratio
+from figures import (
+    CHANGES,
+    FIGURES,
+    is_narrowed,
+    print_figure,
+    print_row,
+    step_ratio,
+    with_fastest_peer,
+)
 from trust import print_trust
 from workloads import COUNTS, GROUPS, MATMUL, MATMUL_SIDE, OTHERS, SCALING, TABLE
 
@@ -92,6 +100,7 @@ class Bench:
 
     def run_workload(self, workload):
         reports = self.run_matmul() if workload is MATMUL else self.run_model(workload)
+        reports = with_fastest_peer(reports)
         print_workload(workload, self.isa, reports)
         return reports
 

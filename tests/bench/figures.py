@@ -28,6 +28,13 @@ def step_ratio(report, seconds):
     return seconds / report["median_step_s"]
 
 
+def with_fastest_peer(reports):
+    """Names one peer for all rounds. Each round's luckiest would look faster than any peer is."""
+    peers = reports[0]["peer_s"]
+    fastest = min(peers, key=lambda name: median(report["peer_s"][name] for report in reports))
+    return [report | {"fastest_peer": fastest} for report in reports]
+
+
 def is_narrowed(report):
     """Such a run is judged by the limits of its own instruction set, not by the machine's."""
     return report["isa"] != report["machine"]["isa"]
@@ -55,7 +62,7 @@ FIGURES = {
         "Speed against the fastest peer",
         "x",
         "at least",
-        lambda report: step_ratio(report, min(report["peer_s"].values())),
+        lambda report: step_ratio(report, report["peer_s"][report["fastest_peer"]]),
     ),
     "share": Figure(
         "Share of the FMA peak", "%", "at least", lambda r: share_of_peak(r, r["median_step_s"])

@@ -21,8 +21,7 @@ def cell(figure, reports):
 
 def speed_row(workload, isa, reports):
     speedup, share = FIGURES["speedup"], FIGURES["share"]
-    steps = {name: [r["peer_s"][name] for r in reports] for name in reports[0]["peer_s"]}
-    fastest = min(steps, key=lambda name: median(steps[name]))
+    fastest = reports[0]["fastest_peer"]
     return {
         "Workload": f"`{workload.name}`",
         "Step": middle([1000 * report["median_step_s"] for report in reports], " ms"),
