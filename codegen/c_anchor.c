@@ -52,7 +52,7 @@ static void write_take(Writer *w, const Node *node) {
               node->inputs[0]->shape.dim[0], one_per_row(w, node, 1));
 }
 
-static void write_take_grad(Writer *w, const Node *node) {
+void c_write_take_grad(Writer *w, const Node *node) {
     const Shape *shape = &node->inputs[1]->shape;
     DimSet all = FIRST_DIMS(shape->rank);
     View ids = input_view(w, node, 1);
@@ -104,7 +104,7 @@ void c_write_anchor(Writer *w, const Node *node) {
     case OP_ATTENTION:
     case OP_ATTENTION_GRAD: c_write_attention(w, node); break;
     case OP_TAKE: write_take(w, node); break;
-    case OP_TAKE_GRAD: write_take_grad(w, node); break;
+    case OP_TAKE_GRAD: c_write_take_grad(w, node); break;
     case OP_CROSS_ENTROPY: write_cross_entropy(w, node); break;
     case OP_CROSS_ENTROPY_GRAD: write_cross_entropy_grad(w, node); break;
     case OP_TOP_K: write_top_k(w, node); break;

@@ -91,6 +91,7 @@ void c_write_step(Writer *w, int index) {
     case OP_REDUCE: write_reduce(w, step, w->tiling->places[index].partial); break;
     case OP_ADAMW:
     case OP_SGD: write_update(w, step); break;
+    case OP_TAKE_GRAD: c_write_take_grad(w, step); break;
     case OP_DROPOUT:
         code_line(&w->code, "tile_dropout(s, %d, %s, %s, %s, %s, %s);", step->attr.dropout.stream,
                   c_float(w->arena, step->attr.dropout.p), extent(w, step), tile_of(w, step, step),

@@ -40,7 +40,7 @@ static NodeList streamed_tensors(const CpuPlan *cpu, const Tiling *tiling) {
     NodeList streamed = {0};
     for (int s = 1; s < tiling->kernel->steps.count; s++) {
         const Node *step = tiling->kernel->steps.items[s];
-        for (int i = 0; i < step->input_count; i++)
+        for (int i = 0; node_is_step(step) && i < step->input_count; i++)
             note_streamed(cpu, tiling, step->inputs[i], &streamed);
         note_streamed(cpu, tiling, step, &streamed);
     }

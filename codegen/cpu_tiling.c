@@ -17,7 +17,7 @@ static ViewList walked_views(const CpuPlan *cpu, const Kernel *kernel) {
     for (int s = kernel->anchor ? 1 : 0; s < kernel->steps.count; s++) {
         const Node *step = kernel->steps.items[s];
         LIST_PUSH(cpu->arena, &views, view_in(cpu->low, kernel, step));
-        for (int i = 0; i < step->input_count; i++)
+        for (int i = 0; node_is_step(step) && i < step->input_count; i++)
             LIST_PUSH(cpu->arena, &views, view_in(cpu->low, kernel, step->inputs[i]));
     }
     return views;

@@ -156,7 +156,7 @@ static void note_read(Lowering *low, Kernel *kernel, const Node *reader, const N
         return;
     }
     needs_memory(buffer);
-    if (reader == kernel->anchor || x != buffer->node || !shape_equal(&x->shape, &kernel->domain))
+    if (!node_is_step(reader) || x != buffer->node || !shape_equal(&x->shape, &kernel->domain))
         raise_to(&buffer->last_shifting_reader, kernel->number);
 }
 
@@ -180,11 +180,16 @@ static void add_step(Lowering *low, Kernel *kernel, Node *node) {
 static void place_all(Lowering *low, bool prepared) {
     for (int i = 0; i < low->graph->nodes.count; i++) {
         Node *node = low->graph->nodes.items[i];
+        const Value *value = value_of(low, node);
         OpKind kind = op_def(node->op)->kind;
         if (kind == KIND_SOURCE || kind == KIND_VIEW || node->op == OP_CONCAT ||
-            value_of(low, node)->prepared != prepared || waits_for_reader(low, node))
+            value->prepared != prepared || value->waits || waits_for_reader(low, node))
             continue;
         Kernel *kernel = find_kernel(low, node);
+        if (value->follows) {
+            kernel = new_kernel(low, value->follows);
+            add_step(low, kernel, value->follows);
+        }
         add_step(low, kernel ? kernel : new_kernel(low, node), node);
     }
 }

@@ -2,7 +2,8 @@
 //
 // A kernel walks one shape, its domain. It has at most one anchor, an op with a primitive of its
 // own (a matmul, a lookup), and then steps that follow it element by element: elementwise ops,
-// reductions and in-place updates. A value that no other kernel reads never goes to memory.
+// reductions and in-place updates. A value that no other kernel reads never goes to memory. On the
+// CPU, a lookup's gradient can also be a step: it reads its inputs whole, as an anchor does.
 #ifndef STEPC_LOWERING_H
 #define STEPC_LOWERING_H
 
@@ -58,6 +59,8 @@ typedef struct {
     View view;
     DimSet rows, cols; // of an anchor
     bool prepared;     // it is the same at every step
+    bool waits;        // a product that is made only when the scatter that follows it is
+    Node *follows;     // of that scatter: the product, whose kernel it is a step of
     Kernel *kernel;    // NULL for sources and views
 } Value;
 
@@ -117,6 +120,9 @@ void lower_layout(Lowering *low);
 
 // Sets Value.prepared.
 void lower_prepare(Lowering *low);
+
+// Sets Value.waits and Value.follows.
+void lower_tie(Lowering *low);
 
 // Groups the nodes into kernels, and decides which buffers exist.
 void lower_fuse(Lowering *low);

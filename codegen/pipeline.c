@@ -29,7 +29,7 @@ static bool run_optimizer(Plan *plan, Diag *diag) {
 PASS(run_prune, ir_prune(low->graph))
 PASS(run_flops, plan->totals = ir_annotate(low->graph, low->options.float_bytes))
 PASS(run_layout, lower_layout(low))
-PASS(run_fuse, (lower_prepare(low), lower_fuse(low)))
+PASS(run_fuse, (lower_prepare(low), lower_tie(low), lower_fuse(low)))
 PASS(run_ranges, lower_ranges(low, plan))
 
 static const struct {

@@ -29,15 +29,26 @@ PRIMITIVE void tile_take_long(Worker *w, const char *place, long rows, long cols
     }
 }
 
+// Most ids belong to other tiles, so this loop does nothing else. Returns `count` if none is left.
+static __attribute__((noinline)) long next_within(const long *ids, long ids_row, long t, long count,
+                                                  long first, long rows) {
+    for (ids += t * ids_row; t < count; t++, ids += ids_row)
+        if ((unsigned long)*ids - (unsigned long)first < (unsigned long)rows)
+            break;
+    return t;
+}
+
 PRIMITIVE void tile_take_grad(long rows, long cols, OUT(float, y), long first, IN(float, g),
                               long count, const long *ids, long ids_row, long skipped) {
     const float zero = 0;
-    tile_copy(rows, cols, y, y_row, y_col, &zero, 0, 0);
-    for (long t = 0; t < count; t++, ids += ids_row) {
-        if (*ids < first || *ids >= first + rows || *ids == skipped)
-            continue;
-        float *sum = y + (*ids - first) * y_row;
-        tile_add(1, cols, sum, 0, y_col, sum, 0, y_col, g + t * g_row, 0, g_col);
+    if (y_col == 1 && y_row == cols)
+        memset(y, 0, (size_t)(rows * cols) * sizeof(float));
+    else
+        tile_copy(rows, cols, y, y_row, y_col, &zero, 0, 0);
+    for (long t = 0; (t = next_within(ids, ids_row, t, count, first, rows)) < count; t++) {
+        float *sum = y + (ids[t * ids_row] - first) * y_row;
+        if (ids[t * ids_row] != skipped)
+            tile_add(1, cols, sum, 0, y_col, sum, 0, y_col, g + t * g_row, 0, g_col);
     }
 }
 
