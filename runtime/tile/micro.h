@@ -91,17 +91,16 @@ INLINE void advance(Vec sum[TILE_ROWS][TILE_VECTORS], const Form form, Cursor *x
 }
 
 // A core that is shared with another thread runs out of issue slots before it runs out of
-// multipliers, so the loop is unrolled.
+// multipliers, so the loop is unrolled. Keep it one loop: given several, gcc moves the sums about.
 INLINE void take_run(Vec sum[TILE_ROWS][TILE_VECTORS], const Form form, Cursor *x, long count,
                      Prefetch *prefetch) {
     const int steps = form.lie == A_ANY ? 1 : 4;
-    for (; count >= FETCH_INTERVAL && prefetch_some(prefetch); count -= FETCH_INTERVAL)
-        for (int round = 0; round < FETCH_INTERVAL / steps; round++)
+    while (count >= steps) {
+        long some = prefetch_some(prefetch) ? least(count, FETCH_INTERVAL) : count;
+        count -= some & -steps;
+        for (; some >= steps; some -= steps)
             advance(sum, form, x, steps);
-    if (count >= steps && count < FETCH_INTERVAL)
-        prefetch_some(prefetch);
-    for (; count >= steps; count -= steps)
-        advance(sum, form, x, steps);
+    }
     for (; count > 0; count--)
         advance(sum, form, x, 1);
 }
@@ -116,8 +115,12 @@ INLINE void micro(const Micro *t, const Form form, const float *panel, long b_st
         x.a[i] = t->a[i];
         UNROLL for (int j = 0; j < form.vectors; j++) {
             sum[i][j] = vec_splat(0);
-            if (j * LANES % LINE_FLOATS == 0)
-                __builtin_prefetch(t->c[i] + col + (long)j * LANES, 1);
+        }
+    }
+    // Only sums that will be read are waited for; a store's miss hides behind the next tile.
+    for (int i = 0; t->accumulate && i < form.rows; i++) {
+        UNROLL for (long j = 0; j < (long)form.vectors * LANES; j += LINE_FLOATS) {
+            __builtin_prefetch(t->c[i] + col + j, 1);
         }
     }
     for (const Run *run = t->runs; run < t->runs + t->run_count; run++) {
