@@ -86,11 +86,19 @@ static void write_route(Writer *w, const Node *node) {
               node->shape.dim[0] - 2 * n - 1, c_origin(w, node), c_origin(w, node->inputs[0]));
 }
 
+static bool is_written(const Writer *w, const Node *node) {
+    for (int i = 0; i < w->kernel->accesses.count; i++)
+        if (w->kernel->accesses.items[i].buffer == buffer_of(w->low, node))
+            return w->kernel->accesses.items[i].writes;
+    return false;
+}
+
 static void write_prefetches(Writer *w) {
     for (int i = w->tiling->prefetched.count - 1; i >= 0; i--) {
-        Operand tile = c_operand(w, w->tiling->prefetched.items[i]);
-        code_line(&w->code, "tile_prefetch(w, %s, %s, %s, %" PRId64 ");", w->rows, w->cols,
-                  tile.pointer, tile.row);
+        const Node *node = w->tiling->prefetched.items[i];
+        Operand tile = c_operand(w, node);
+        code_line(&w->code, "tile_prefetch%s(w, %s, %s, %s, %" PRId64 ");",
+                  is_written(w, node) ? "_to_write" : "", w->rows, w->cols, tile.pointer, tile.row);
     }
 }
 

@@ -72,6 +72,7 @@ typedef struct {
 typedef struct {
     const char *next, *end;
     long row_bytes, stride, rows;
+    int for_writing;
 } Wish;
 
 // What the microkernel fetches into the cache while it multiplies: the last wish first.

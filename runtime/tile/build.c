@@ -34,7 +34,7 @@ static const IsaSymbol symbols[] = {
     SYMBOL(cast) SYMBOL(cast_long) SYMBOL(iota_long)
     SYMBOL(sum) SYMBOL(sum_long) SYMBOL(max) SYMBOL(top_k_long) SYMBOL(route_long)
     SYMBOL(matmul) SYMBOL(product_start) SYMBOL(product_columns) SYMBOL(product_rows)
-    SYMBOL(prefetch)
+    SYMBOL(prefetch) SYMBOL(prefetch_to_write)
     SYMBOL(conv) SYMBOL(conv_transpose) SYMBOL(conv_weight_grad)
     SYMBOL(avg_pool) SYMBOL(avg_pool_grad) SYMBOL(max_pool) SYMBOL(max_pool_tap) SYMBOL(max_pool_grad)
     SYMBOL(attention) SYMBOL(attention_grad) SYMBOL(dropout)

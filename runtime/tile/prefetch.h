@@ -15,7 +15,7 @@ INLINE long prefetch_count(const Worker *w) {
     return w->prefetch.last ? w->prefetch.last - w->prefetch.wishes + 1 : 0;
 }
 
-PRIMITIVE void tile_prefetch(Worker *w, long rows, long cols, const float *x, long x_row) {
+static void add_wish(Worker *w, long rows, long cols, const float *x, long x_row, int for_writing) {
     Prefetch *p = &w->prefetch;
     if (x_row == cols) {
         cols *= rows;
@@ -25,7 +25,20 @@ PRIMITIVE void tile_prefetch(Worker *w, long rows, long cols, const float *x, lo
     if (count == (long)(sizeof p->wishes / sizeof(Wish)))
         return;
     p->last = &p->wishes[count];
-    *p->last = (Wish){(const char *)x, (const char *)(x + cols), cols * size, x_row * size, rows};
+    *p->last = (Wish){.next = (const char *)x,
+                      .end = (const char *)(x + cols),
+                      .row_bytes = cols * size,
+                      .stride = x_row * size,
+                      .rows = rows,
+                      .for_writing = for_writing};
+}
+
+PRIMITIVE void tile_prefetch(Worker *w, long rows, long cols, const float *x, long x_row) {
+    add_wish(w, rows, cols, x, x_row, 0);
+}
+
+PRIMITIVE void tile_prefetch_to_write(Worker *w, long rows, long cols, const float *x, long x_row) {
+    add_wish(w, rows, cols, x, x_row, 1);
 }
 
 // Drops the wishes after the first `count`, whose time has passed.
@@ -34,13 +47,24 @@ INLINE void prefetch_forget(Worker *w, long count) {
         w->prefetch.last = count ? &w->prefetch.wishes[count - 1] : NULL;
 }
 
+INLINE void fetch_line(const char *line, int for_writing) {
+    if (!for_writing)
+        __builtin_prefetch(line, 0, 2);
+    else
+#ifdef __x86_64__ // the builtin needs -mprfchw, though the older processors just ignore this
+        __asm__ volatile("prefetchw (%0)" : : "r"(line));
+#else
+        __builtin_prefetch(line, 1, 2);
+#endif
+}
+
 // Fetches a few lines. False if nothing was wished for.
 INLINE int prefetch_some(Prefetch *p) {
     Wish *wish = p->last;
     if (!wish)
         return 0;
     UNROLL for (int offset = 0; offset < FETCH_BYTES; offset += LINE_BYTES) {
-        __builtin_prefetch(wish->next + offset, 0, 2);
+        fetch_line(wish->next + offset, wish->for_writing);
     }
     wish->next += FETCH_BYTES;
     if (wish->next < wish->end)

@@ -82,8 +82,10 @@ PRIMITIVE void tile_product_columns(Worker *w, Product *p, long col);
 PRIMITIVE void tile_product_rows(Worker *w, const Product *p, long first, long rows, float *c,
                                  long c_row);
 
-// Asks the next product to fetch this tile into the cache while it multiplies.
+// Asks the next product to fetch this tile into the cache while it multiplies. One that will be
+// written is also taken out of the other cores' caches.
 PRIMITIVE void tile_prefetch(Worker *w, long rows, long cols, const float *x, long x_row);
+PRIMITIVE void tile_prefetch_to_write(Worker *w, long rows, long cols, const float *x, long x_row);
 
 // tile_matmul by way of Worker.blas.
 TileMatmul blas_matmul;
