@@ -77,8 +77,10 @@ INLINE void advance(Vec sum[TILE_ROWS][TILE_VECTORS], const Form form, Cursor *x
             }
         }
         x->b += x->b_step;
-        if (form.copies)
+        if (form.copies) {
             x->copy += TILE_COLUMNS;
+            __builtin_prefetch(x->b + TILE_COLUMNS); // the next panel's
+        }
         if (adjacent)
             x->a[0] += x->a_step;
         else
