@@ -9,7 +9,7 @@ enum {
     MAX_SUMS = 1 << 19, // floats of a block that is summed over several layers
     DEEPEST_LAYER = 512,
     USUAL_WIDTH = 128, // of a packed block: any narrower, and the left operand is fetched too often
-    WIDEST_STRIP = 512,
+    WIDEST_STRIP = 2048,
 };
 
 // What reading one element of an operand into a block costs, in multiply-adds. A convolution's taps
@@ -105,12 +105,14 @@ static bool updates(const Kernel *kernel) {
 }
 
 // A plain product cuts its block up for the caches itself, so the block is as large as the threads
-// allow. Its steps take each strip as the last layer completes it.
+// allow. Its steps take each strip as the last layer completes it, unless there would be only one.
 static void block_matmul(const CpuPlan *cpu, Tiling *tiling, Limits limits, int64_t inner) {
     int64_t packed = smaller(limits.room, MAX_RIGHT_BLOCK);
     int64_t depth = even_part(inner, smaller(packed / USUAL_WIDTH, DEEPEST_LAYER), 16);
-    bool in_pieces = tiling->kernel->steps.count > 1;
-    tiling->prefetched = streamed_tensors(cpu, tiling);
+    int64_t few_rows = 2L * cpu->target.tile_rows;
+    bool in_pieces = tiling->kernel->steps.count > 1 && row_axis(tiling)->size > few_rows;
+    if (in_pieces)
+        tiling->prefetched = streamed_tensors(cpu, tiling);
     if (updates(tiling->kernel))
         limits.row_cost += tiling->prefetched.count * stream_cost / (double)inner;
     limits.tallest = MAX_LEFT_LAYER / depth;
@@ -121,7 +123,7 @@ static void block_matmul(const CpuPlan *cpu, Tiling *tiling, Limits limits, int6
     int64_t cols = col_axis(tiling)->block, widest = smaller(packed / depth, WIDEST_STRIP);
     tiling->depth = depth;
     tiling->width = smaller(even_part(cols, widest, cpu->target.tile_columns), cols);
-    tiling->strip = round_up(cpu_strip_rows(tiling->width), 2L * cpu->target.tile_rows);
+    tiling->strip = round_up(cpu_strip_rows(tiling->width), few_rows);
 }
 
 // Any other block's result should stay near until its steps have used it. What else they touch can

@@ -1,5 +1,6 @@
 """Exact counts of small graphs that are easy to count wrongly. Each value is derived in place."""
 
+import re
 import tempfile
 import unittest
 from pathlib import Path
@@ -33,6 +34,21 @@ class Counts(unittest.TestCase):
                     report = stepc.run_json("count", *arguments, "--mode", mode)
                     self.assert_report(report, parameters=parameters, flops_per_step=flops)
                     self.assertEqual(sum(row["flops"] for row in report["breakdown"]), flops)
+
+    def test_a_tied_table_s_gradient_is_stored_only_when_that_takes_less_room(self):
+        table = 4 * 5000 * 64
+        for tokens, stored in [(8, False), (128, True)]:
+            text = f"""input ids: int[{tokens}] < 5000
+                x = embedding(ids, 5000, 64, name = "table")
+                loss cross_entropy(linear(x, 5000, bias = false, name = "table", reuse = true), ids)
+            """
+            with tempfile.TemporaryDirectory() as folder:
+                model = Path(folder) / "tied.model"
+                model.write_text(text)
+                kernels = stepc.run("emit", model, "--ir", "fuse").stdout
+                memory = stepc.run_json("count", model)["memory"]
+            self.assertEqual(bool(re.search(r"\* %\d+: float\[5000, 64\] = matmul", kernels)), stored)
+            self.assertEqual(memory["gradients"] + memory["activations"] > table, stored)
 
     def test_the_main_example(self):
         self.assert_report(

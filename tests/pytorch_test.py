@@ -1,6 +1,8 @@
 """`stepc exec` against the stored PyTorch results in pytorch/."""
 
+import tempfile
 import unittest
+from pathlib import Path
 
 from support import stepc
 from support.small_examples import SMALL_EXAMPLES
@@ -34,6 +36,17 @@ class MatchesPyTorch(unittest.TestCase):
     def test_the_small_examples_in_every_variant(self):
         for name, example in SMALL_EXAMPLES.items():
             self.check(name, example.model, *example.options())
+
+    def test_adamw_on_gradients_whose_squares_leave_fp32(self):
+        expected = stepc.Tensor([6], [0.99999, 0.99999, 0.99949, 1.00099, 0.99899, 0.99999])
+        with tempfile.TemporaryDirectory() as folder:
+            model = Path(folder) / "extremes.model"
+            model.write_text(
+                "param w: float[6] = 1\nloss sum(w * tensor([0, 1e-30, 1e-8, -3, 1e19, 1e30]))\n"
+            )
+            for variant in VARIANTS:
+                trained = stepc.execute(model, *variant)["w"]
+                self.assertIsNone(stepc.difference(trained, expected, 2e-7), variant)
 
 
 class Comparison(unittest.TestCase):

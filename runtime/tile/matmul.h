@@ -8,6 +8,8 @@
 // For the layers that a primitive chooses itself. With narrower blocks, A is fetched too often.
 enum { MAX_DEPTH = 512, USUAL_WIDTH = 128 };
 
+enum { FEW_ROWS = 2 * TILE_ROWS };
+
 // The largest equal parts, in whole units, that are at most `limit` or one unit.
 INLINE long even_part(long total, long limit, long unit) {
     long parts = divide_up(total, limit < unit ? unit : limit - limit % unit);
@@ -41,7 +43,7 @@ INLINE int packs_left(const Product *p) {
 
 // Packing is also the fastest way to fetch B from afar, so it pays unless few rows will read it.
 INLINE int packs_right(const Product *p) {
-    return p->b_col != 1 || block_width(p) % LANES || p->m > 2L * TILE_ROWS;
+    return p->b_col != 1 || block_width(p) % LANES || p->m > FEW_ROWS;
 }
 
 INLINE float *packed_tiles(const Worker *w) {
@@ -159,11 +161,18 @@ PRIMITIVE void tile_product_rows(Worker *w, const Product *p, long first, long r
     prefetch_forget(w, p->col + p->width < p->n); // all but the next block
 }
 
+// With few rows the time goes on fetching B, so its layers follow the order that it lies in.
+static long deepest_layer(const Worker *w, const Product *p) {
+    if (p->m > FEW_ROWS || packs_left(p) || p->n < USUAL_WIDTH)
+        return least(block_floats(w) / USUAL_WIDTH, MAX_DEPTH);
+    return p->b_col == 1 ? LINE_FLOATS : 2 * MAX_DEPTH;
+}
+
 // tile_matmul, which can also add to c.
 static void multiply(Worker *w, long m, long n, long k, float *c, long c_row, IN(float, a),
                      IN(float, b), int accumulate) {
-    long depth = even_part(k, least(block_floats(w) / USUAL_WIDTH, MAX_DEPTH), LINE_FLOATS);
-    Product p = {m, n, k, a, a_row, a_col, b, b_row, b_col, .depth = depth};
+    Product p = {m, n, k, a, a_row, a_col, b, b_row, b_col, .depth = 0};
+    p.depth = even_part(k, deepest_layer(w, &p), LINE_FLOATS);
     p.width = even_part(n, least(block_floats(w) / p.depth, 4096), TILE_COLUMNS);
     long most_rows = LEFT_FLOATS / packed_tile_size(p.depth) * TILE_ROWS;
     long height = packs_left(&p) ? even_part(m, most_rows, TILE_ROWS) : m;

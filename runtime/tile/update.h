@@ -1,10 +1,11 @@
 // The optimizers.
 #include "runtime/tile/simd.h"
 
-// 2 sqrt(x) + c. One Newton step is good to two rounding errors, and leaves the divider free.
+// 2 sqrt(x) + c. One Newton step is good to two rounding errors, and leaves the divider free. The
+// bounds keep 0 and infinity from giving NaN.
 INLINE Vec twice_root_plus(Vec x, float c) {
-    x = vec_min(vec_splat(3e38F), x + 2e-38F);
-    Vec inverse = vec_rough_rsqrt(x), root = x * inverse;
+    x += 2e-38F;
+    Vec inverse = vec_rough_rsqrt(vec_min(vec_splat(3e38F), x)), root = x * inverse;
     return vec_fma(root, vec_fma(-root, inverse, vec_splat(3)), vec_splat(c));
 }
 
