@@ -47,7 +47,8 @@ class Counts(unittest.TestCase):
                 model.write_text(text)
                 kernels = stepc.run("emit", model, "--ir", "fuse").stdout
                 memory = stepc.run_json("count", model)["memory"]
-            self.assertEqual(bool(re.search(r"\* %\d+: float\[5000, 64\] = matmul", kernels)), stored)
+            in_memory = re.search(r"\* %\d+: float\[5000, 64\] = matmul", kernels)
+            self.assertEqual(bool(in_memory), stored)
             self.assertEqual(memory["gradients"] + memory["activations"] > table, stored)
 
     def test_the_main_example(self):

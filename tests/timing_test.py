@@ -24,9 +24,11 @@ class Protocol(unittest.TestCase):
         with tempfile.TemporaryDirectory() as folder:
             model = Path(folder) / "log.model"
             for inside, told in [("-1 - y * y", True), ("1 + y * y", False)]:
-                model.write_text(
-                    f"input x: float[200, 3]\ny = linear(x, 50)\noutput y\nloss sum(log({inside}))\n"
-                )
+                model.write_text(f"""input x: float[200, 3]
+                    y = linear(x, 50)
+                    output y
+                    loss sum(log({inside}))
+                """)
                 warnings = run("run", model, *QUICK).stderr
                 self.assertEqual("the loss is no longer finite" in warnings, told)
 

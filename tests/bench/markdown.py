@@ -1,7 +1,5 @@
 """The benchmark's results as the tables of docs/performance.md."""
 
-from statistics import median
-
 from figures import CHANGES, FIGURES, fma_peak, middle, share_of_peak, spread, verdict
 from workloads import MATMUL, PYTORCH
 
