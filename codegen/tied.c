@@ -12,10 +12,11 @@ static int *count_readers(const Graph *graph) {
     return readers;
 }
 
-// Its operands must be kept in place of its result, so they may take no more room.
+// The buffers of its operands must be kept in place of its result, so they may take no more room.
 static bool can_wait(const Lowering *low, const Node *product, const Node *scatter) {
     const Value *early = value_of(low, product), *late = value_of(low, scatter);
-    int64_t kept = shape_size(&product->inputs[0]->shape) + shape_size(&product->inputs[1]->shape);
+    int64_t kept =
+        buffer_of(low, product->inputs[0])->elements + buffer_of(low, product->inputs[1])->elements;
     return product->id < scatter->id && shape_equal(&product->shape, &scatter->shape) &&
            early->cols == late->cols && !early->prepared && !late->prepared &&
            kept <= shape_size(&product->shape);

@@ -37,10 +37,12 @@ class Counts(unittest.TestCase):
 
     def test_a_tied_table_s_gradient_is_stored_only_when_that_takes_less_room(self):
         table = 4 * 5000 * 64
-        for tokens, stored in [(8, False), (128, True)]:
+        for tokens, scored, stored in [(8, 8, False), (128, 128, True), (6000, 1, True)]:
             text = f"""input ids: int[{tokens}] < 5000
-                x = embedding(ids, 5000, 64, name = "table")
-                loss cross_entropy(linear(x, 5000, bias = false, name = "table", reuse = true), ids)
+                input targets: int[{scored}] < 5000
+                x = slice(embedding(ids, 5000, 64, name = "table"), 0, 0, {scored})
+                logits = linear(x, 5000, bias = false, name = "table", reuse = true)
+                loss cross_entropy(logits, targets)
             """
             with tempfile.TemporaryDirectory() as folder:
                 model = Path(folder) / "tied.model"

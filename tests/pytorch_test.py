@@ -37,16 +37,30 @@ class MatchesPyTorch(unittest.TestCase):
         for name, example in SMALL_EXAMPLES.items():
             self.check(name, example.model, *example.options())
 
-    def test_adamw_on_gradients_whose_squares_leave_fp32(self):
-        expected = stepc.Tensor([6], [0.99999, 0.99999, 0.99949, 1.00099, 0.99899, 0.99999])
+    def results_of(self, text, *options):
+        """One for each variant."""
         with tempfile.TemporaryDirectory() as folder:
-            model = Path(folder) / "extremes.model"
-            model.write_text(
-                "param w: float[6] = 1\nloss sum(w * tensor([0, 1e-30, 1e-8, -3, 1e19, 1e30]))\n"
-            )
-            for variant in VARIANTS:
-                trained = stepc.execute(model, *variant)["w"]
-                self.assertIsNone(stepc.difference(trained, expected, 2e-7), variant)
+            model = Path(folder) / "case.model"
+            model.write_text(text)
+            return [stepc.execute(model, *options, *variant) for variant in VARIANTS]
+
+    def test_adamw_on_gradients_whose_squares_leave_fp32(self):
+        text = "param w: float[6] = 1\nloss sum(w * tensor([0, 1e-30, 1e-8, -3, 1e19, 1e30]))\n"
+        expected = stepc.Tensor([6], [0.99999, 0.99999, 0.99949, 1.00099, 0.99899, 0.99999])
+        for results in self.results_of(text):
+            self.assertIsNone(stepc.difference(results["w"], expected, 2e-7))
+
+    def test_adamw_without_momentum_forgets_a_far_larger_gradient(self):
+        text = """param w: float[1] = 1
+            loss sum(exp(w * 20))
+            optimizer adamw(lr = 1, betas = [0, 0], weight_decay = 0)
+        """
+        for results in self.results_of(text, "--steps", 2):
+            self.assertAlmostEqual(results["w"].values[0], -1, places=5)
+
+    def test_gelu_of_a_negative_number_is_never_positive(self):
+        for results in self.results_of("y = gelu(arange(7000) / -1000)\noutput y\n"):
+            self.assertEqual(max(results["output.y"].values), 0)
 
 
 class Comparison(unittest.TestCase):

@@ -101,7 +101,7 @@ INLINE Vec vec_gelu(Vec x) {
                        3.38527896e-02F, 0.398942232F);
     Vec q = POLYNOMIAL(x * x, 1.19750348e-06F, 7.36479997e-05F, 1.88445323e-03F, 2.86459532e-02F,
                        0.251522273F, 1);
-    return x * vec_rising(x, 5.5F, p, q);
+    return x * vec_abs(vec_rising(x, 5.5F, p, q)); // far out, rounding could change the sign
 }
 
 INLINE Vec vec_gelu_slope(Vec x) {

@@ -11,7 +11,8 @@ INLINE Vec twice_root_plus(Vec x, float c) {
 
 INLINE void adamw_rows(long rows, long cols, OUT(float, p), IN(float, g), float *m, float *v,
                        const UpdateRule *rule, const float *correction) {
-    float decay = (float)(1 - rule->lr * rule->weight_decay), rest1 = (float)(1 - rule->beta1);
+    float decay = (float)(1 - rule->lr * rule->weight_decay);
+    float beta1 = (float)rule->beta1, rest1 = (float)(1 - rule->beta1);
     float beta2 = (float)rule->beta2, rest2 = (float)(1 - rule->beta2);
     // The second moment's correction and the 2 move out of the root, into the rate and eps.
     double scale = 2 / sqrt((double)correction[1]);
@@ -19,9 +20,9 @@ INLINE void adamw_rows(long rows, long cols, OUT(float, p), IN(float, g), float 
     for (long i = 0; i < rows; i++, p += p_row, m += p_row, v += p_row, g += g_row)
         EACH_VECTOR(j, n, cols, {
             long at = j * p_col;
-            Vec gradient = vec_get(g + j * g_col, g_col, n), mean = vec_get(m + at, p_col, n);
+            Vec gradient = vec_get(g + j * g_col, g_col, n);
+            Vec mean = beta1 * vec_get(m + at, p_col, n) + rest1 * gradient;
             Vec square = beta2 * vec_get(v + at, p_col, n) + rest2 * gradient * gradient;
-            mean += rest1 * (gradient - mean);
             Vec change = mean / twice_root_plus(square, eps);
             vec_put(p + at, p_col, decay * vec_get(p + at, p_col, n) + rate * change, n);
             vec_put(m + at, p_col, mean, n);
