@@ -23,16 +23,14 @@ static void declare_buffer(Writer *w, Access access) {
 }
 
 static int64_t partial_size(const Writer *w, const Buffer *partial) {
-    return partial->elements / w->cpu->target.threads;
+    return partial->elements / tiling_copies(w->cpu, w->tiling);
 }
 
-static void start_partial(Writer *w, const Node *step, const Buffer *partial) {
+static void start_partial(Writer *w, const Node *step, const Buffer *partial, const char *copy) {
     const char *name = c_variable(w->arena, step), *type = c_type(step);
     int64_t size = partial_size(w, partial);
-    code_line(&w->code, "%s *all_%s = ARENA(%" PRId64 "); // one for each thread", type, name,
-              partial->offset);
-    code_line(&w->code, "%s *my_%s = all_%s + w->id * %" PRId64 "L, empty_%s = %s;", type, name,
-              name, size, name, step->attr.reduce.kind == REDUCE_SUM ? "0" : "-INF");
+    code_line(&w->code, "%s *my_%s = all_%s + %s * %" PRId64 "L, empty_%s = %s;", type, name, name,
+              copy, size, name, step->attr.reduce.kind == REDUCE_SUM ? "0" : "-INF");
     code_line(&w->code, "%s(1, %" PRId64 ", my_%s, 0, 1, &empty_%s, 0, 0);",
               c_primitive(w, "copy", step), size, name, name);
 }
@@ -45,8 +43,8 @@ static void finish_partial(Writer *w, const Node *step, const Buffer *partial) {
     code_line(&w->code, "long j = job * %d;", PIECE);
     code_line(&w->code,
               "%s(%d, MIN(%d, %" PRId64 " - j), %s + j, 0, 1, all_%s + j, %" PRId64 ", 1, 1);",
-              c_primitive(w, ir_node_name(step), step), w->cpu->target.threads, PIECE, size, name,
-              name, partial_size(w, partial));
+              c_primitive(w, ir_node_name(step), step), tiling_copies(w->cpu, w->tiling), PIECE,
+              size, name, name, partial_size(w, partial));
     code_close(&w->code);
 }
 
@@ -65,8 +63,12 @@ static void write_declarations(Writer *w) {
             code_line(&w->code, "%s *%s = TILE(%" PRId64 ");", c_type(step),
                       c_variable(w->arena, step), w->tiling->places[s].scratch);
         if (w->tiling->places[s].partial)
-            start_partial(w, step, w->tiling->places[s].partial);
+            code_line(&w->code, "%s *all_%s = ARENA(%" PRId64 "); // one for each %s", c_type(step),
+                      c_variable(w->arena, step), w->tiling->places[s].partial->offset,
+                      w->tiling->lots ? "lot" : "thread");
     }
+    if (c_products_are_in_a_row(w))
+        code_line(&w->code, "const float *held = 0;");
 }
 
 static const char *axis_variable(const Writer *w, int axis) {
@@ -74,14 +76,27 @@ static const char *axis_variable(const Writer *w, int axis) {
     return from_end == 1 ? "j" : from_end == 2 ? "i" : FORMAT(w, "o%d", axis);
 }
 
-// Takes the job's number apart into a place along each axis that the threads share.
 static void open_jobs(Writer *w) {
     const Tiling *tiling = w->tiling;
-    int64_t jobs = tiling_jobs(tiling), inside = jobs;
-    if (!tiling->solo)
+    int64_t jobs = tiling_jobs(tiling);
+    const char *copy = !tiling->lots ? "w->id" : tiling->lots < jobs ? "lot" : "job";
+    if (tiling->lots)
+        code_open(&w->code, "FOR_MY_LOTS(%s, %d)", copy, tiling->lots);
+    for (int s = 0; s < w->kernel->steps.count; s++)
+        if (tiling->places[s].partial)
+            start_partial(w, w->kernel->steps.items[s], tiling->places[s].partial, copy);
+    if (tiling->lots && tiling->lots < jobs)
+        code_open(&w->code, "FOR_SHARE(job, %" PRId64 ", lot, %d)", jobs, tiling->lots);
+    else if (!tiling->lots && !tiling->solo)
         code_open(&w->code, "FOR_MY_SHARE(job, %" PRId64 ")", jobs);
-    else if (jobs > 1)
+    else if (tiling->solo && jobs > 1)
         code_open(&w->code, "for (long job = 0; job < %" PRId64 "; job++)", jobs);
+}
+
+// Takes the job's number apart into a place along each axis that the threads share.
+static void locate_job(Writer *w) {
+    const Tiling *tiling = w->tiling;
+    int64_t jobs = tiling_jobs(tiling), inside = jobs;
     for (int i = 0; i < tiling->axis_count; i++) {
         const Axis *axis = &tiling->axes[i];
         if (axis->serial || axis_blocks(axis) == 1)
@@ -182,6 +197,7 @@ void c_write_kernel(Text *out, const CpuPlan *cpu, const Kernel *kernel) {
     code_open(&w.code, "KERNEL(%s)", c_kernel_name(w.arena, kernel));
     write_declarations(&w);
     open_jobs(&w);
+    locate_job(&w);
     open_serial_loops(&w);
     w.rows = block_size(&w, row_axis(w.tiling), "rows", "i");
     w.cols = block_size(&w, col_axis(w.tiling), "cols", "j");

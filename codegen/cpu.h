@@ -1,13 +1,14 @@
 // The C writer's own decisions about each kernel, and the parts that the writer is made of.
 //
-// A kernel's domain is cut into jobs, which the threads share out in fixed, equal runs. A job is a
-// block of rows and columns at one place in the outer dimensions. Its anchor computes the whole
-// block, which fits in L2. The other steps then take it a strip of rows at a time, which fits in
-// L1.
+// A kernel's domain is cut into jobs, which the threads share out in equal runs. A job is a block
+// of rows and columns at one place in the outer dimensions. Its anchor computes the whole block,
+// which fits in L2. The other steps then take it a strip of rows at a time, which fits in L1.
 #ifndef STEPC_CPU_H
 #define STEPC_CPU_H
 
 #include "codegen/place.h"
+
+enum { LINE_ELEMENTS = 16 };
 
 // Dimensions of the domain that one stride walks in every operand.
 typedef struct {
@@ -20,7 +21,7 @@ typedef struct {
 // Where a step's result goes.
 typedef struct {
     int64_t scratch; // if it has no buffer: the offset of its tile in the thread's scratch memory
-    Buffer *partial; // if threads share a reduction: one copy of the result for each
+    Buffer *partial; // if threads share a reduction: the copies of its result
 } StepPlace;
 
 typedef struct {
@@ -33,6 +34,7 @@ typedef struct {
     int64_t tile_row;    // the stride of a strip in scratch memory
     int64_t block_row;   // and of the anchor's whole block; 0 if it only ever holds a strip
     bool solo;           // too small to share: thread 0 runs it
+    int lots;            // runs of jobs that any thread may take; 0 if each keeps to its own
     NodeList prefetched; // their tiles are fetched while the anchor runs
     bool barrier;        // before it
     StepPlace *places;   // by step
@@ -64,10 +66,26 @@ static inline int64_t axis_blocks(const Axis *axis) {
     return divide_up(axis->size, axis->block);
 }
 
+static inline int tiling_threads(const CpuPlan *cpu, const Tiling *tiling) {
+    return tiling->solo ? 1 : cpu->target.threads;
+}
+
+// Of a shared reduction's result. A lot has its own, so that it does not matter who takes it.
+static inline int tiling_copies(const CpuPlan *cpu, const Tiling *tiling) {
+    return tiling->lots ? tiling->lots : cpu->target.threads;
+}
+
 // cpu_tiling.c
 Tiling cpu_tile(CpuPlan *cpu, Kernel *kernel);
 int64_t tiling_jobs(const Tiling *tiling);
 int64_t cpu_strip_rows(int64_t cols);
+
+// cpu_sharing.c: before the blocks are chosen, and after.
+void cpu_start_sharing(const CpuPlan *cpu, Tiling *tiling);
+void cpu_finish_sharing(CpuPlan *cpu, Kernel *kernel, Tiling *tiling);
+
+// How long the threads take over so many jobs, in the time of one.
+double cpu_turns(const CpuPlan *cpu, const Tiling *tiling, int64_t jobs);
 
 // cpu_blocks.c: these set the blocks of the rows and columns.
 void cpu_block_product(const CpuPlan *cpu, Tiling *tiling);

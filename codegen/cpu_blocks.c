@@ -52,7 +52,7 @@ static int64_t smaller(int64_t a, int64_t b) {
 }
 
 typedef struct {
-    int threads;
+    const CpuPlan *cpu;
     int64_t outer;  // jobs for each block
     int64_t widest; // columns
     int64_t tallest;
@@ -61,23 +61,27 @@ typedef struct {
 } Limits;
 
 // The time that the busiest thread takes, for each step along the inner dimension.
-static double block_cost(const Limits *limits, int64_t blocks, int64_t rows, int64_t cols) {
+static double block_cost(const Limits *limits, const Tiling *tiling, int64_t blocks, int64_t rows,
+                         int64_t cols) {
     double m = (double)rows, n = (double)cols;
-    return (double)divide_up(limits->outer * blocks, limits->threads) *
+    return cpu_turns(limits->cpu, tiling, limits->outer * blocks) *
            (m * n + m * limits->row_cost + n * column_operand_cost);
 }
 
 // Returns the cost of the blocks that it sets.
-static double search_blocks(const Limits *limits, int unit, Tiling *tiling) {
+static double search_blocks(const Limits *limits, Tiling *tiling) {
     Axis *cols = &tiling->axes[tiling->axis_count - 1], *rows = cols - 1;
+    int64_t unit = limits->cpu->target.tile_columns;
+    int64_t choices = tiling->lots ? tiling->lots / 2 : tiling_threads(limits->cpu, tiling);
     double best = 0;
     for (int64_t n = unit; n == unit || (n <= limits->widest && n - unit < cols->size); n += unit) {
         int64_t width = smaller(n, cols->size), across = divide_up(cols->size, width);
         int64_t tallest = smaller(divide_up(limits->room, width), limits->tallest);
         int64_t fewest = divide_up(rows->size, tallest);
-        for (int64_t down = fewest; down < fewest + limits->threads; down++) {
+        for (int64_t down = fewest; down < fewest + choices; down++) {
             int64_t height = divide_up(rows->size, down);
-            double cost = block_cost(limits, across * divide_up(rows->size, height), height, width);
+            double cost =
+                block_cost(limits, tiling, across * divide_up(rows->size, height), height, width);
             if (best == 0 || cost < best) {
                 best = cost;
                 rows->block = height;
@@ -104,23 +108,41 @@ static bool updates(const Kernel *kernel) {
     return false;
 }
 
+static bool left_is_transposed(const CpuPlan *cpu, const Tiling *tiling) {
+    const Node *product = tiling->kernel->anchor;
+    int rank = product->shape.rank;
+    if (tiling->kernel->cols == 1U << (rank - 1))
+        return value_of(cpu->low, product->inputs[0])->view.stride[rank - 1] != 1;
+    return view_in(cpu->low, tiling->kernel, product->inputs[1]).stride[rank - 2] != 1;
+}
+
 // A plain product cuts its block up for the caches itself, so the block is as large as the threads
 // allow. Its steps take each strip as the last layer completes it, unless there would be only one.
+// For lots, each piece of that block becomes a job, unless each would pack the left operand anew.
 static void block_matmul(const CpuPlan *cpu, Tiling *tiling, Limits limits, int64_t inner) {
     int64_t packed = smaller(limits.room, MAX_RIGHT_BLOCK);
     int64_t depth = even_part(inner, smaller(packed / USUAL_WIDTH, DEEPEST_LAYER), 16);
-    int64_t few_rows = 2L * cpu->target.tile_rows;
-    bool in_pieces = tiling->kernel->steps.count > 1 && row_axis(tiling)->size > few_rows;
+    int64_t few_rows = 2L * cpu->target.tile_rows, widest = smaller(packed / depth, WIDEST_STRIP);
+    bool fused = tiling->kernel->steps.count > 1, layered = depth < inner;
+    bool in_pieces = (fused || tiling->lots) && row_axis(tiling)->size > few_rows;
     if (in_pieces)
         tiling->prefetched = streamed_tensors(cpu, tiling);
     if (updates(tiling->kernel))
         limits.row_cost += tiling->prefetched.count * stream_cost / (double)inner;
     limits.tallest = MAX_LEFT_LAYER / depth;
-    limits.room = in_pieces && depth < inner ? MAX_SUMS : limits.tallest * limits.widest;
-    search_blocks(&limits, cpu->target.tile_columns, tiling);
+    limits.room = in_pieces && fused && layered ? MAX_SUMS : limits.tallest * limits.widest;
+    if (in_pieces && tiling->lots && !(layered && left_is_transposed(cpu, tiling))) {
+        Tiling undealt = *tiling;
+        undealt.lots = 0;
+        search_blocks(&limits, &undealt);
+        limits.tallest = row_axis(&undealt)->block;
+        limits.widest = widest;
+        limits.row_cost = row_operand_cost;
+    }
+    search_blocks(&limits, tiling);
     if (!in_pieces)
         return;
-    int64_t cols = col_axis(tiling)->block, widest = smaller(packed / depth, WIDEST_STRIP);
+    int64_t cols = col_axis(tiling)->block;
     tiling->depth = depth;
     tiling->width = smaller(even_part(cols, widest, cpu->target.tile_columns), cols);
     tiling->strip = round_up(cpu_strip_rows(tiling->width), few_rows);
@@ -131,13 +153,13 @@ static void block_matmul(const CpuPlan *cpu, Tiling *tiling, Limits limits, int6
 static void block_whole(const CpuPlan *cpu, Tiling *tiling, Limits limits, int64_t inner) {
     Tiling ahead = *tiling;
     ahead.prefetched = streamed_tensors(cpu, tiling);
-    double cost = search_blocks(&limits, cpu->target.tile_columns, tiling);
+    double cost = search_blocks(&limits, tiling);
     if (cpu->target.openblas || !ahead.prefetched.count)
         return;
-    double share = (double)shape_size(&tiling->kernel->domain) / limits.threads;
+    double share = (double)shape_size(&tiling->kernel->domain) / tiling_threads(cpu, tiling);
     cost += ahead.prefetched.count * stall_cost * share / (double)inner;
     limits.room /= 1 + ahead.prefetched.count;
-    if (search_blocks(&limits, cpu->target.tile_columns, &ahead) < cost)
+    if (search_blocks(&limits, &ahead) < cost)
         *tiling = ahead;
 }
 
@@ -145,7 +167,7 @@ void cpu_block_product(const CpuPlan *cpu, Tiling *tiling) {
     const Node *anchor = tiling->kernel->anchor;
     int64_t size = shape_size(&tiling->kernel->domain);
     int64_t inner = (int64_t)((anchor->cost.flops / 2 - 1) / (Count)size) + 1;
-    Limits limits = {.threads = tiling->solo ? 1 : cpu->target.threads,
+    Limits limits = {.cpu = cpu,
                      .outer = size / row_axis(tiling)->size / col_axis(tiling)->size,
                      .widest = MAX_BLOCK_COLUMNS,
                      .tallest = row_axis(tiling)->size,

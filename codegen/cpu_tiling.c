@@ -5,8 +5,6 @@
 enum {
     STRIP_ELEMENTS = 2048, // several such tiles fit in L1
     STRIDED_COLUMNS = 64,  // of a tile that is also walked the other way
-    LINE_ELEMENTS = 16,
-    SOLO_WORK = 12000, // elements: about what a barrier and the moving of data between cores cost
 };
 
 typedef LIST(View) ViewList;
@@ -89,7 +87,7 @@ static void cut(Axis *axis, int64_t limit, int64_t unit, int ways) {
 static void block_tiles(const CpuPlan *cpu, Tiling *tiling, const ViewList *views) {
     const Kernel *kernel = tiling->kernel;
     Axis *cols = &tiling->axes[tiling->axis_count - 1], *rows = cols - 1;
-    int ways = tiling->solo ? 1 : cpu->target.threads;
+    int ways = tiling_threads(cpu, tiling);
     int64_t widest = STRIP_ELEMENTS;
     for (int i = 0; i < views->count; i++)
         if (axis_stride(cols, &views->items[i]) > 1 && rows->size > 1)
@@ -106,53 +104,6 @@ static void block_tiles(const CpuPlan *cpu, Tiling *tiling, const ViewList *view
     bool scans =
         kernel->anchor && (kernel->anchor->op == OP_TAKE_GRAD || node_slides(kernel->anchor));
     cut(rows, cpu_strip_rows(cols->block) * (scans ? 8 : 1), 1, tiling->axis_count == 2 ? ways : 1);
-}
-
-static bool is_shared_reduction(const Tiling *tiling, const Node *step) {
-    for (int i = 0; step->op == OP_REDUCE && i < tiling->axis_count; i++) {
-        const Axis *axis = &tiling->axes[i];
-        if (axis->dims & step->attr.reduce.dims && !axis->serial && axis_blocks(axis) > 1)
-            return true;
-    }
-    return false;
-}
-
-static double busy_share(int64_t jobs, int threads) {
-    return (double)jobs / (double)round_up(jobs, threads);
-}
-
-// Best is that one thread makes each reduced element. If that leaves threads idle, each reduces
-// its own jobs into a copy of the result, and the copies are added up afterwards.
-static void split_reductions(const CpuPlan *cpu, Tiling *tiling) {
-    const Kernel *kernel = tiling->kernel;
-    int threads = tiling->solo ? 1 : cpu->target.threads;
-    Tiling owned = *tiling;
-    int64_t copied = 0;
-    for (int s = 0; s < kernel->steps.count; s++) {
-        const Node *step = kernel->steps.items[s];
-        if (!is_shared_reduction(tiling, step))
-            continue;
-        copied += shape_size(&step->shape) * threads;
-        for (int i = 0; i < tiling->axis_count; i++)
-            owned.axes[i].serial |= (owned.axes[i].dims & step->attr.reduce.dims) != 0;
-    }
-    bool worth_copies = kernel->anchor || copied <= shape_size(&kernel->domain);
-    if (!worth_copies ||
-        busy_share(tiling_jobs(&owned), threads) >= 0.95 * busy_share(tiling_jobs(tiling), threads))
-        *tiling = owned;
-}
-
-static Buffer *partial_buffer(CpuPlan *cpu, Kernel *kernel, const Node *step) {
-    Buffer *buffer = ARENA_NEW(cpu->arena, Buffer, 1);
-    int64_t each = round_up(shape_size(&step->shape), LINE_ELEMENTS);
-    *buffer = (Buffer){.node = step,
-                       .storage = STORAGE_ARENA,
-                       .elements = each * cpu->target.threads,
-                       .first_writer = kernel->number,
-                       .last_writer = kernel->number,
-                       .is_partial = true};
-    LIST_PUSH(cpu->arena, &kernel->accesses, (Access){buffer, true});
-    return buffer;
 }
 
 static int last_step_reading(const Kernel *kernel, int step) {
@@ -192,15 +143,6 @@ static void place_tiles(CpuPlan *cpu, Tiling *tiling) {
     }
 }
 
-static Count work(const Kernel *kernel) {
-    Count total = 0;
-    for (int s = 0; s < kernel->steps.count; s++) {
-        const Cost *cost = &kernel->steps.items[s]->cost;
-        total += cost->flops / 8 + cost->elementwise / 2 + cost->bytes / 8;
-    }
-    return total;
-}
-
 static int64_t padded_row(int64_t cols) {
     return cols < LINE_ELEMENTS ? cols : round_up(cols, LINE_ELEMENTS);
 }
@@ -221,10 +163,10 @@ static void size_strips(Tiling *tiling) {
 
 Tiling cpu_tile(CpuPlan *cpu, Kernel *kernel) {
     Tiling tiling = {.kernel = kernel,
-                     .solo = cpu->target.threads == 1 || work(kernel) < SOLO_WORK,
                      .places = ARENA_NEW(cpu->arena, StepPlace, kernel->steps.count)};
     ViewList views = walked_views(cpu, kernel);
     find_axes(&tiling, &views);
+    cpu_start_sharing(cpu, &tiling);
     if (kernel->anchor && node_attends(kernel->anchor))
         cpu_block_attention(cpu, &tiling);
     else if (kernel->anchor && kernel->anchor->cost.flops)
@@ -233,10 +175,7 @@ Tiling cpu_tile(CpuPlan *cpu, Kernel *kernel) {
         block_tiles(cpu, &tiling, &views);
 
     size_strips(&tiling);
-    split_reductions(cpu, &tiling);
-    for (int s = 0; s < kernel->steps.count; s++)
-        if (is_shared_reduction(&tiling, kernel->steps.items[s]))
-            tiling.places[s].partial = partial_buffer(cpu, kernel, kernel->steps.items[s]);
+    cpu_finish_sharing(cpu, kernel, &tiling);
     place_tiles(cpu, &tiling);
     return tiling;
 }

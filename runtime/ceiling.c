@@ -6,7 +6,7 @@
 
 #include "runtime/random.h"
 
-enum { FMA_ROUNDS = 1 << 18, COLUMN_UNIT = 64, FEWEST_SWEEPS = 4 };
+enum { FMA_ROUNDS = 1 << 14, FMA_LOTS = 16, COLUMN_UNIT = 64, FEWEST_SWEEPS = 4 };
 enum { SWEPT_BYTES = 2 << 20, LINE_BYTES = 64 }; // for each thread
 
 struct Ceiling {
@@ -15,6 +15,7 @@ struct Ceiling {
     float *matrices; // a, b and c
     bool borrowed;
     TileMatmul *matmul;
+    long widest; // of the lots that a thread's share is dealt in
 };
 
 static size_t matrix_bytes(long n) {
@@ -59,17 +60,23 @@ static void multiply_share(Worker *w, void *context) {
     for (long tried = 2; tried * tried <= 2L * w->count; tried++)
         if (w->count % tried == 0 && n % (tried * COLUMN_UNIT) == 0)
             across = tried;
-    long down = w->count / across, cols = n / across, left = w->id % across * cols;
-    long top = n * (w->id / across) / down, bottom = n * (w->id / across + 1) / down;
+    long down = w->count / across, cols = n / across, width = ceiling->widest;
+    long pieces = (cols + width - 1) / width;
     float *a = ceiling->matrices, *b = a + n * n, *c = b + n * n;
     w->flops = 0;
-    if (bottom > top)
-        ceiling->matmul(w, bottom - top, cols, n, c + top * n + left, n, a + top * n, n, 1,
-                        b + left, n, 1);
+    for (long lot = team_first_lot(w, w->count * pieces); lot >= 0; lot = team_next_lot(w)) {
+        long share = lot / pieces, done = lot % pieces * width, left = share % across * cols + done;
+        long top = n * (share / across) / down, bottom = n * (share / across + 1) / down;
+        if (bottom > top)
+            ceiling->matmul(w, bottom - top, cols - done < width ? cols - done : width, n,
+                            c + top * n + left, n, a + top * n, n, 1, b + left, n, 1);
+    }
 }
 
 static void fma_share(Worker *w, void *isa) {
-    w->flops = ((const Isa *)isa)->fma_loop(FMA_ROUNDS);
+    w->flops = 0;
+    for (long lot = team_first_lot(w, (long)w->count * FMA_LOTS); lot >= 0; lot = team_next_lot(w))
+        w->flops += ((const Isa *)isa)->fma_loop(FMA_ROUNDS);
 }
 
 static double gflops(Team *team, TeamJob *job, void *context, double seconds) {
@@ -84,8 +91,11 @@ static double gflops(Team *team, TeamJob *job, void *context, double seconds) {
     return flops / elapsed;
 }
 
+// A step gets the most out of unequal cores, so its ceiling must too. A lot is as wide as the
+// blocks that the product packs anyway.
 double ceiling_native(Ceiling *ceiling, const Isa *isa, double seconds) {
     ceiling->matmul = isa->matmul;
+    ceiling->widest = team_worker(ceiling->team, 0)->cache_floats / 2 < RIGHT_FLOATS ? 128 : 256;
     return gflops(ceiling->team, multiply_share, ceiling, seconds);
 }
 
@@ -93,6 +103,7 @@ double ceiling_openblas(Ceiling *ceiling, const Blas *blas, double seconds) {
     for (int id = 0; id < team_size(ceiling->team); id++)
         team_worker(ceiling->team, id)->blas = blas->sgemm;
     ceiling->matmul = blas_matmul;
+    ceiling->widest = ceiling->n; // it would pack the left operand again for each lot
     return gflops(ceiling->team, multiply_share, ceiling, seconds);
 }
 

@@ -19,9 +19,17 @@ enum {
     HUGE_PAGE = 2 << 20,
 };
 
+// The lots of a thread's run that nobody has begun. Threads may be in different deals.
+typedef struct {
+    alignas(8) uint32_t deal;
+    uint16_t first, end;
+} Hand;
+
 typedef struct {
     alignas(APART) Worker worker;
     pthread_t thread;
+    uint32_t deal; // how many it has joined
+    alignas(APART) _Atomic Hand hand;
 } Member;
 
 struct Team {
@@ -123,6 +131,29 @@ void team_barrier(Worker *w) {
     }
 }
 
+long team_first_lot(Worker *w, long lots) {
+    Member *own = &w->team->members[w->id];
+    Hand hand = {++own->deal, (uint16_t)SHARE_START(lots, w->id, w->count),
+                 (uint16_t)SHARE_START(lots, w->id + 1, w->count)};
+    atomic_store_explicit(&own->hand, hand, memory_order_relaxed);
+    return team_next_lot(w);
+}
+
+// A run's owner takes from its front and others from its back, so it keeps the same data.
+long team_next_lot(Worker *w) {
+    Member *members = w->team->members;
+    for (int away = 0; away < w->count; away++) {
+        _Atomic Hand *hand = &members[(w->id + away) % w->count].hand;
+        for (Hand seen = *hand; seen.deal == members[w->id].deal && seen.first < seen.end;) {
+            Hand left = seen;
+            long lot = away ? --left.end : left.first++;
+            if (atomic_compare_exchange_weak(hand, &seen, left))
+                return lot;
+        }
+    }
+    return -1;
+}
+
 // Takes part in one job. False if the team is ending instead.
 static int take_part(Worker *w) {
     team_barrier(w);
@@ -172,10 +203,11 @@ static int start_member(Team *team, int id) {
 }
 
 Team *team_create(int threads, size_t scratch_bytes) {
-    Team *team = aligned_alloc(APART, sizeof(Team) + (size_t)threads * sizeof(Member));
+    size_t bytes = sizeof(Team) + (size_t)threads * sizeof(Member);
+    Team *team = aligned_alloc(APART, bytes);
     if (!team)
         return NULL;
-    memset(team, 0, sizeof *team);
+    memset(team, 0, bytes);
     team->members = (Member *)(team + 1);
     team->size = threads;
     team->spins = threads <= usable_cores() ? SPINS : 0; // else it would hold up whom it waits for

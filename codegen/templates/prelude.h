@@ -19,10 +19,14 @@
 #define ARENA(offset) ((void *)(s->region[REGION_ARENA] + (offset)))
 #define TILE(offset) ((void *)(w->scratch + (offset)))
 
-// Every thread takes the same run of jobs at every step.
-#define SHARE_START(id, jobs) (((long)(jobs) * (id) + w->count - 1) / w->count)
-#define FOR_MY_SHARE(job, jobs) \
-    for (long job = SHARE_START(w->id, jobs), end = SHARE_START(w->id + 1, jobs); job < end; job++)
+// In a small kernel, every thread takes the same run of jobs at every step. A large one's jobs are
+// in lots, which a thread that is ahead takes over from one that is behind.
+#define FOR_SHARE(job, jobs, share, shares)                                                       \
+    for (long job = SHARE_START(jobs, share, shares), end = SHARE_START(jobs, share + 1, shares); \
+         job < end; job++)
+#define FOR_MY_SHARE(job, jobs) FOR_SHARE(job, jobs, w->id, w->count)
+#define FOR_MY_LOTS(lot, lots) \
+    for (long lot = team_first_lot(w, lots); lot >= 0; lot = team_next_lot(w))
 
 // Each kernel is a profiling range. Outside the profile that costs two tests of a pointer.
 #define RANGE(number, call)                               \

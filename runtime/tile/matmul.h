@@ -59,8 +59,11 @@ static void prefetch_matrix(Worker *w, long rows, long cols, IN(float, x)) {
 
 static void start_layer(Worker *w, Product *p, long layer) {
     p->layer = layer;
-    if (packs_left(p))
-        pack_tiles(packed_tiles(w), p->m, layer_depth(p), p->a + layer * p->a_col, p->a_col);
+    const float *a = p->a + layer * p->a_col;
+    if (packs_left(p) && !(p->held && *p->held == a))
+        pack_tiles(packed_tiles(w), p->m, layer_depth(p), a, p->a_col);
+    if (p->held)
+        *p->held = a;
 }
 
 // Moves to a block of B, and asks for the one after it.
@@ -71,6 +74,11 @@ static void start_block(Worker *w, Product *p, long col) {
     if (next.col >= p->n) {
         next.col = 0;
         next.layer += p->depth;
+    }
+    if (next.layer >= p->k && p->beyond) {
+        next.layer = 0;
+        next.col = p->n;
+        next.n += p->beyond;
     }
     if (next.layer < p->k)
         prefetch_matrix(w, layer_depth(&next), block_width(&next), block_start(&next), p->b_row,
@@ -145,6 +153,7 @@ static void multiply_layer(Worker *w, Product *p, long layer, float *c, long c_r
 
 PRIMITIVE void tile_product_start(Worker *w, Product *p, float *sums, long sums_row) {
     long layer = 0;
+    prefetch_forget(w, 0);
     for (; layer + p->depth < p->k; layer += p->depth)
         multiply_layer(w, p, layer, sums, sums_row, layer > 0);
     start_layer(w, p, layer);
@@ -158,7 +167,7 @@ PRIMITIVE void tile_product_columns(Worker *w, Product *p, long col) {
 PRIMITIVE void tile_product_rows(Worker *w, const Product *p, long first, long rows, float *c,
                                  long c_row) {
     multiply_rows(w, p, first, rows, c, c_row, p->layer > 0);
-    prefetch_forget(w, p->col + p->width < p->n); // all but the next block
+    prefetch_forget(w, p->col + p->width < p->n || p->beyond); // all but the next block
 }
 
 // With few rows the time goes on fetching B, so its layers follow the order that it lies in.

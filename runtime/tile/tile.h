@@ -68,7 +68,9 @@ typedef struct {
     const float *b;
     long b_row, b_col;
     long depth, width;
-    long layer, col; // where it has got to
+    long beyond;        // columns of b after the n, which the next product will probably take
+    const float **held; // if not null: where products in a row note which part of a is packed
+    long layer, col;    // where it has got to
 } Product;
 
 // Sums every layer but the last into sums[m, n].

@@ -16,8 +16,9 @@ const char *variant_text(Arena *arena, const Variant *variant) {
             ? arena_printf(arena, "cuda, %s, chunk_elements %ld", cuda->precision,
                            cuda->chunk_elements)
             : arena_printf(arena, "%s, %d threads", variant->isa->name, variant->threads);
-    return arena_printf(arena, "%s%s%s%s%s%s", target, variant->openblas ? ", openblas" : "",
+    return arena_printf(arena, "%s%s%s%s%s%s%s", target, variant->openblas ? ", openblas" : "",
                         variant->small_cache ? ", small_cache" : "",
+                        variant->small_lots ? ", small_lots" : "",
                         variant->plan.no_fuse ? ", no_fuse" : "",
                         variant->plan.adamw_forloop ? ", adamw_forloop" : "",
                         variant->plan.keep_gradients ? ", keep_gradients" : "");
@@ -39,6 +40,7 @@ static const char *step_source(const Plan *plan, const Variant *variant, Diag *d
         .tile_rows = variant->isa->tile_rows,
         .tile_columns = variant->isa->tile_columns,
         .cache_bytes = variant->small_cache ? SMALL_CACHE : USUAL_CACHE,
+        .dealt_work = variant->small_lots,
     };
     Text source = {.arena = plan->graph->arena};
     require(codegen_write_step(&source, plan, &target, diag), diag);

@@ -12,6 +12,7 @@ typedef struct {
     int threads;
     bool openblas;
     bool small_cache; // so that modest matmuls are blocked too
+    bool small_lots;  // and dealt in lots
     PlanOptions plan;
     CudaTarget cuda; // with plan.for_cuda, it stands in for the rest
 } Variant;

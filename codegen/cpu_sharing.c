@@ -1,0 +1,93 @@
+// Decides how the threads share a kernel's jobs, and the reductions that cross them.
+#include "codegen/cpu.h"
+
+// Work is in elements.
+enum {
+    SOLO_WORK = 12000,    // about what a barrier and the moving of data between cores cost
+    DEALT_WORK = 2000000, // for each thread; below it, a job's data is worth keeping on one core
+    LOTS_PER_THREAD = 16,
+    WORK_PER_COPY = 16, // the least for each element of a reduction's copies, if lots multiply them
+};
+
+// Cores differ: some are smaller, and some are shared with other programs. However the lots are
+// dealt, the threads then wait for a part of the last job.
+static const double straggle = 0.2;
+
+static Count work(const Kernel *kernel) {
+    Count total = 0;
+    for (int s = 0; s < kernel->steps.count; s++) {
+        const Cost *cost = &kernel->steps.items[s]->cost;
+        total += cost->flops / 8 + cost->elementwise / 2 + cost->bytes / 8;
+    }
+    return total;
+}
+
+void cpu_start_sharing(const CpuPlan *cpu, Tiling *tiling) {
+    int threads = cpu->target.threads;
+    Count dealt = (Count)(cpu->target.dealt_work ? cpu->target.dealt_work : DEALT_WORK) * threads;
+    tiling->solo = threads == 1 || work(tiling->kernel) < SOLO_WORK;
+    tiling->lots = tiling->solo || work(tiling->kernel) < dealt ? 0 : threads * LOTS_PER_THREAD;
+}
+
+double cpu_turns(const CpuPlan *cpu, const Tiling *tiling, int64_t jobs) {
+    return (double)divide_up(jobs, tiling_threads(cpu, tiling)) + (tiling->lots ? straggle : 0);
+}
+
+static bool is_shared_reduction(const Tiling *tiling, const Node *step) {
+    for (int i = 0; step->op == OP_REDUCE && i < tiling->axis_count; i++) {
+        const Axis *axis = &tiling->axes[i];
+        if (axis->dims & step->attr.reduce.dims && !axis->serial && axis_blocks(axis) > 1)
+            return true;
+    }
+    return false;
+}
+
+static double jobs_per_turn(const CpuPlan *cpu, const Tiling *tiling) {
+    return (double)tiling_jobs(tiling) / cpu_turns(cpu, tiling, tiling_jobs(tiling));
+}
+
+// Best is that one job makes each reduced element. If that leaves threads idle, each thread or lot
+// reduces its own jobs into a copy of the result, and the copies are added up afterwards.
+static void split_reductions(const CpuPlan *cpu, Tiling *tiling) {
+    const Kernel *kernel = tiling->kernel;
+    int threads = tiling_threads(cpu, tiling);
+    Tiling owned = *tiling;
+    int64_t copied = 0, size = shape_size(&kernel->domain);
+    for (int s = 0; s < kernel->steps.count; s++) {
+        const Node *step = kernel->steps.items[s];
+        if (!is_shared_reduction(tiling, step))
+            continue;
+        copied += shape_size(&step->shape) * threads;
+        for (int i = 0; i < tiling->axis_count; i++)
+            owned.axes[i].serial |= (owned.axes[i].dims & step->attr.reduce.dims) != 0;
+    }
+    bool worth_copies = copied && (kernel->anchor || copied <= size);
+    if (!worth_copies || jobs_per_turn(cpu, &owned) >= 0.95 * jobs_per_turn(cpu, tiling))
+        *tiling = owned;
+    else if (tiling->lots && size / WORK_PER_COPY / copied < LOTS_PER_THREAD)
+        tiling->lots = threads * (int)(size / WORK_PER_COPY / copied);
+}
+
+static Buffer *partial_buffer(CpuPlan *cpu, Kernel *kernel, const Node *step, int copies) {
+    Buffer *buffer = ARENA_NEW(cpu->arena, Buffer, 1);
+    *buffer = (Buffer){.node = step,
+                       .storage = STORAGE_ARENA,
+                       .elements = round_up(shape_size(&step->shape), LINE_ELEMENTS) * copies,
+                       .first_writer = kernel->number,
+                       .last_writer = kernel->number,
+                       .is_partial = true};
+    LIST_PUSH(cpu->arena, &kernel->accesses, (Access){buffer, true});
+    return buffer;
+}
+
+void cpu_finish_sharing(CpuPlan *cpu, Kernel *kernel, Tiling *tiling) {
+    split_reductions(cpu, tiling);
+    if (tiling->lots > tiling_jobs(tiling))
+        tiling->lots = (int)tiling_jobs(tiling);
+    if (tiling->lots <= cpu->target.threads)
+        tiling->lots = 0;
+    for (int s = 0; s < kernel->steps.count; s++)
+        if (is_shared_reduction(tiling, kernel->steps.items[s]))
+            tiling->places[s].partial =
+                partial_buffer(cpu, kernel, kernel->steps.items[s], tiling_copies(cpu, tiling));
+}
