@@ -58,7 +58,7 @@ typedef struct {
     bool openblas;
     int tile_rows, tile_columns; // the matmul's register tile
     long cache_bytes;            // one core's L2
-    long dealt_work; // the least for each thread, in elements, that is dealt in lots; 0 chooses
+    bool always_deals;           // in lots, even where that does not pay: for tests
 } CpuTarget;
 
 // The translation unit that libtcc compiles. It defines `step_program` (runtime/step.h).

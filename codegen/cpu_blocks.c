@@ -137,7 +137,6 @@ static void block_matmul(const CpuPlan *cpu, Tiling *tiling, Limits limits, int6
         search_blocks(&limits, &undealt);
         limits.tallest = row_axis(&undealt)->block;
         limits.widest = widest;
-        limits.row_cost = row_operand_cost;
     }
     search_blocks(&limits, tiling);
     if (!in_pieces)
@@ -175,7 +174,7 @@ void cpu_block_product(const CpuPlan *cpu, Tiling *tiling) {
                      .row_cost = row_operand_cost};
     if (node_slides(anchor)) { // packing the weights again costs more than spilling into L3
         limits.room = limits.room * 5 / 2;
-        limits.row_cost = pixel_cost;
+        limits.row_cost = anchor->op == OP_CONV_WEIGHT_GRAD ? row_operand_cost : pixel_cost;
     }
     if (anchor->op == OP_MATMUL && !cpu->target.openblas)
         block_matmul(cpu, tiling, limits, inner);

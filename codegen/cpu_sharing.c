@@ -4,9 +4,13 @@
 // Work is in elements.
 enum {
     SOLO_WORK = 12000,    // about what a barrier and the moving of data between cores cost
-    DEALT_WORK = 2000000, // for each thread; below it, a job's data is worth keeping on one core
+    DEALT_WORK = 4000000, // for each thread; below it, a job's data is worth keeping on one core
+};
+
+enum {
     LOTS_PER_THREAD = 16,
-    WORK_PER_COPY = 16, // the least for each element of a reduction's copies, if lots multiply them
+    STREAMING_ROWS = 48,
+    ELEMENTS_PER_COPIED = 16, // the least of the domain for each element of the lots' partial sums
 };
 
 // Cores differ: some are smaller, and some are shared with other programs. However the lots are
@@ -22,11 +26,24 @@ static Count work(const Kernel *kernel) {
     return total;
 }
 
+// A product of few rows mostly streams its weight, and smaller jobs would cut the streams short.
+static bool streams_an_operand(const Node *anchor) {
+    for (int i = 0; anchor && anchor->cost.flops && i < 2; i++)
+        if (anchor->cost.flops / 2 < (Count)shape_size(&anchor->inputs[i]->shape) * STREAMING_ROWS)
+            return true;
+    return false;
+}
+
+static bool is_worth_dealing(const CpuTarget *target, const Kernel *kernel) {
+    return target->always_deals || (work(kernel) / (Count)target->threads >= DEALT_WORK &&
+                                    !streams_an_operand(kernel->anchor));
+}
+
 void cpu_start_sharing(const CpuPlan *cpu, Tiling *tiling) {
     int threads = cpu->target.threads;
-    Count dealt = (Count)(cpu->target.dealt_work ? cpu->target.dealt_work : DEALT_WORK) * threads;
     tiling->solo = threads == 1 || work(tiling->kernel) < SOLO_WORK;
-    tiling->lots = tiling->solo || work(tiling->kernel) < dealt ? 0 : threads * LOTS_PER_THREAD;
+    if (!tiling->solo && is_worth_dealing(&cpu->target, tiling->kernel))
+        tiling->lots = threads * LOTS_PER_THREAD;
 }
 
 double cpu_turns(const CpuPlan *cpu, const Tiling *tiling, int64_t jobs) {
@@ -42,8 +59,8 @@ static bool is_shared_reduction(const Tiling *tiling, const Node *step) {
     return false;
 }
 
-static double jobs_per_turn(const CpuPlan *cpu, const Tiling *tiling) {
-    return (double)tiling_jobs(tiling) / cpu_turns(cpu, tiling, tiling_jobs(tiling));
+static double jobs_per_turn(const CpuPlan *cpu, const Tiling *tiling, int64_t jobs) {
+    return (double)jobs / cpu_turns(cpu, tiling, jobs);
 }
 
 // Best is that one job makes each reduced element. If that leaves threads idle, each thread or lot
@@ -61,11 +78,15 @@ static void split_reductions(const CpuPlan *cpu, Tiling *tiling) {
         for (int i = 0; i < tiling->axis_count; i++)
             owned.axes[i].serial |= (owned.axes[i].dims & step->attr.reduce.dims) != 0;
     }
-    bool worth_copies = copied && (kernel->anchor || copied <= size);
-    if (!worth_copies || jobs_per_turn(cpu, &owned) >= 0.95 * jobs_per_turn(cpu, tiling))
+    if (!copied)
+        return;
+    int64_t affordable = size / ELEMENTS_PER_COPIED / copied; // lots for each thread
+    if (tiling->lots && affordable < LOTS_PER_THREAD)
+        tiling->lots = affordable > 1 ? threads * (int)affordable : 0;
+    bool worth_copies = kernel->anchor || copied <= size;
+    if (!worth_copies || jobs_per_turn(cpu, tiling, tiling_jobs(&owned)) >=
+                             0.95 * jobs_per_turn(cpu, tiling, tiling_jobs(tiling)))
         *tiling = owned;
-    else if (tiling->lots && size / WORK_PER_COPY / copied < LOTS_PER_THREAD)
-        tiling->lots = threads * (int)(size / WORK_PER_COPY / copied);
 }
 
 static Buffer *partial_buffer(CpuPlan *cpu, Kernel *kernel, const Node *step, int copies) {

@@ -40,7 +40,7 @@ static const char *step_source(const Plan *plan, const Variant *variant, Diag *d
         .tile_rows = variant->isa->tile_rows,
         .tile_columns = variant->isa->tile_columns,
         .cache_bytes = variant->small_cache ? SMALL_CACHE : USUAL_CACHE,
-        .dealt_work = variant->small_lots,
+        .always_deals = variant->small_lots,
     };
     Text source = {.arena = plan->graph->arena};
     require(codegen_write_step(&source, plan, &target, diag), diag);
