@@ -63,6 +63,15 @@ class EmittedProgram(unittest.TestCase):
     def test_the_main_example(self):
         self.check("mlp", NATIVE)
 
+    def test_kernels_that_are_dealt_in_lots(self):
+        options = ["--batch", 600, "--width", 400, "--depth", 1, "--threads", 3]
+        self.assertRegex(stepc.run("emit", "mlp", *options).stdout, r"FOR_MY_LOTS\(job, \d")
+        self.check("mlp", NATIVE, *options)
+
+    def test_a_product_of_few_rows_keeps_equal_shares(self):
+        options = ["--batch", 8, "--width", 4096, "--mode", "infer", "--threads", 2]
+        self.assertNotRegex(stepc.run("emit", "mlp", *options).stdout, r"FOR_MY_LOTS\(\w+, \d")
+
     def test_inference_with_integer_outputs(self):
         self.check(MODELS / "integers.model", NATIVE, "--mode", "infer", "--seed", 5)
 
