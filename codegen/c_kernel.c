@@ -67,7 +67,7 @@ static void write_declarations(Writer *w) {
                       c_variable(w->arena, step), w->tiling->places[s].partial->offset,
                       w->tiling->lots ? "lot" : "thread");
     }
-    if (c_products_are_in_a_row(w))
+    if (w->tiling->holds_left)
         code_line(&w->code, "const float *held = 0;");
 }
 

@@ -48,21 +48,17 @@ static Product plain_product(const Writer *w, const Node *node) {
     return product_of(w, node, a, a_inner, b, b_inner);
 }
 
-bool c_products_are_in_a_row(const Writer *w) {
-    return w->tiling->depth && w->tiling->lots && axis_blocks(col_axis(w->tiling)) > 1;
-}
-
 void c_start_product(Writer *w, const Node *node) {
     Product p = plain_product(w, node);
-    const char *neighbours = !c_products_are_in_a_row(w)
-                                 ? ""
-                                 : FORMAT(w, ", .beyond = %" PRId64 " - j - %s, .held = &held",
-                                          col_axis(w->tiling)->size, w->cols);
-    code_line(&w->code,
-              "Product product = {%s, %s, %s, %s, %s, .depth = %" PRId64 ", .width = %" PRId64
-              "%s};",
-              p.rows, w->cols, p.depth, c_arguments(w, p.left), c_arguments(w, p.right),
-              w->tiling->depth, w->tiling->width, neighbours);
+    const Tiling *tiling = w->tiling;
+    Text cuts = {.arena = w->arena};
+    text_printf(&cuts, ".depth = %" PRId64 ", .width = %" PRId64, tiling->depth, tiling->width);
+    if (tiling->in_a_row)
+        text_printf(&cuts, ", .beyond = %" PRId64 " - j - %s", col_axis(tiling)->size, w->cols);
+    if (tiling->holds_left)
+        text_put(&cuts, ", .held = &held");
+    code_line(&w->code, "Product product = {%s, %s, %s, %s, %s, %s};", p.rows, w->cols, p.depth,
+              c_arguments(w, p.left), c_arguments(w, p.right), text_string(&cuts));
     code_line(&w->code, "tile_product_start(w, &product, %s, %" PRId64 ");", p.result.pointer,
               p.result.row);
 }

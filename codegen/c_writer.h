@@ -30,7 +30,6 @@ void c_write_kernel(Text *out, const CpuPlan *cpu, const Kernel *kernel);
 
 void c_write_anchor(Writer *w, const Node *node);
 void c_write_take_grad(Writer *w, const Node *node);
-bool c_products_are_in_a_row(const Writer *w);
 void c_start_product(Writer *w, const Node *node);
 void c_write_matmul(Writer *w, const Node *node);
 void c_write_expert_matmul(Writer *w, const Node *node);

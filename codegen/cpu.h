@@ -1,8 +1,9 @@
 // The C writer's own decisions about each kernel, and the parts that the writer is made of.
 //
-// A kernel's domain is cut into jobs, which the threads share out in equal runs. A job is a block
-// of rows and columns at one place in the outer dimensions. Its anchor computes the whole block,
-// which fits in L2. The other steps then take it a strip of rows at a time, which fits in L1.
+// A kernel's domain is cut into jobs, which the threads share out in equal runs, or, if it is
+// large, in lots that they can take from each other. A job is a block of rows and columns at one
+// place in the outer dimensions. Its anchor computes the whole block, which fits in L2. The other
+// steps then take it a strip of rows at a time, which fits in L1.
 #ifndef STEPC_CPU_H
 #define STEPC_CPU_H
 
@@ -35,6 +36,8 @@ typedef struct {
     int64_t block_row;   // and of the anchor's whole block; 0 if it only ever holds a strip
     bool solo;           // too small to share: thread 0 runs it
     int lots;            // runs of jobs that any thread may take; 0 if each keeps to its own
+    bool in_a_row;       // each job is one piece of such a product, and the next job the next
+    bool holds_left;     // and they share a packed left operand
     NodeList prefetched; // their tiles are fetched while the anchor runs
     bool barrier;        // before it
     StepPlace *places;   // by step

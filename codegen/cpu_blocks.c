@@ -131,7 +131,9 @@ static void block_matmul(const CpuPlan *cpu, Tiling *tiling, Limits limits, int6
         limits.row_cost += tiling->prefetched.count * stream_cost / (double)inner;
     limits.tallest = MAX_LEFT_LAYER / depth;
     limits.room = in_pieces && fused && layered ? MAX_SUMS : limits.tallest * limits.widest;
-    if (in_pieces && tiling->lots && !(layered && left_is_transposed(cpu, tiling))) {
+    bool transposed = left_is_transposed(cpu, tiling);
+    bool by_piece = in_pieces && tiling->lots && !(layered && transposed);
+    if (by_piece) {
         Tiling undealt = *tiling;
         undealt.lots = 0;
         search_blocks(&limits, &undealt);
@@ -142,6 +144,8 @@ static void block_matmul(const CpuPlan *cpu, Tiling *tiling, Limits limits, int6
     if (!in_pieces)
         return;
     int64_t cols = col_axis(tiling)->block;
+    tiling->in_a_row = by_piece && cols < col_axis(tiling)->size;
+    tiling->holds_left = tiling->in_a_row && transposed;
     tiling->depth = depth;
     tiling->width = smaller(even_part(cols, widest, cpu->target.tile_columns), cols);
     tiling->strip = round_up(cpu_strip_rows(tiling->width), few_rows);

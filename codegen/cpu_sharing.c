@@ -11,6 +11,7 @@ enum {
     LOTS_PER_THREAD = 16,
     STREAMING_ROWS = 48,
     ELEMENTS_PER_COPIED = 16, // the least of the domain for each element of the lots' partial sums
+    MOST_COPIED = 1 << 18,    // of those elements for each thread, which `count` leaves out
 };
 
 // Cores differ: some are smaller, and some are shared with other programs. However the lots are
@@ -26,7 +27,8 @@ static Count work(const Kernel *kernel) {
     return total;
 }
 
-// A product of few rows mostly streams its weight, and smaller jobs would cut the streams short.
+// A product of few rows or columns mostly streams one operand, and smaller jobs would cut the
+// streams short.
 static bool streams_an_operand(const Node *anchor) {
     for (int i = 0; anchor && anchor->cost.flops && i < 2; i++)
         if (anchor->cost.flops / 2 < (Count)shape_size(&anchor->inputs[i]->shape) * STREAMING_ROWS)
@@ -80,7 +82,8 @@ static void split_reductions(const CpuPlan *cpu, Tiling *tiling) {
     }
     if (!copied)
         return;
-    int64_t affordable = size / ELEMENTS_PER_COPIED / copied; // lots for each thread
+    int64_t room = size / ELEMENTS_PER_COPIED, most = (int64_t)MOST_COPIED * threads;
+    int64_t affordable = (room < most ? room : most) / copied; // lots for each thread
     if (tiling->lots && affordable < LOTS_PER_THREAD)
         tiling->lots = affordable > 1 ? threads * (int)affordable : 0;
     bool worth_copies = kernel->anchor || copied <= size;

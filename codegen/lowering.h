@@ -23,7 +23,7 @@ struct Buffer {
     Storage storage;
     int64_t elements;
     bool is_gradient; // of a parameter
-    bool is_partial;  // a writer's own: copies of a reduction's result, one for each thread
+    bool is_partial;  // a writer's own: copies of a reduction's result, for each thread or lot
 
     // Kernel numbers, or -1 for none.
     int first_writer, last_writer;

@@ -7,7 +7,6 @@ enum {
     STEP_MAX_RANK = 8,
     RIGHT_FLOATS = 1 << 17, // of a packed block of a product's right operand, before its padding
     LEFT_FLOATS = 1 << 19,  // of a packed layer of its left operand, with the padding
-    MAX_LOTS = (1 << 16) - 1,
     PACKING_FLOATS = RIGHT_FLOATS * 3 / 2 + LEFT_FLOATS,
 };
 
@@ -117,9 +116,9 @@ typedef struct {
 // Returns when every thread has arrived, with their writes visible.
 void team_barrier(Worker *w);
 
-// Deals out lots of work, numbered from 0. Each thread takes an equal run of them, and then what
-// slower threads have not begun. Every thread calls the first once, then the second until it
-// returns -1.
+// Deals out fewer than 2^24 lots of work, numbered from 0. Each thread takes an equal run of them,
+// and then what slower threads have not begun. Every thread calls the first once, then the second
+// until it returns -1.
 long team_first_lot(Worker *w, long lots);
 long team_next_lot(Worker *w);
 

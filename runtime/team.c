@@ -19,16 +19,16 @@ enum {
     HUGE_PAGE = 2 << 20,
 };
 
-// The lots of a thread's run that nobody has begun. Threads may be in different deals.
+// The lots of a thread's run that nobody has begun. Between barriers, threads may be in different
+// deals.
 typedef struct {
-    alignas(8) uint32_t deal;
-    uint16_t first, end;
+    uint64_t deal : 16, first : 24, end : 24;
 } Hand;
 
 typedef struct {
     alignas(APART) Worker worker;
     pthread_t thread;
-    uint32_t deal; // how many it has joined
+    uint16_t deal; // counts those that it has joined
     alignas(APART) _Atomic Hand hand;
 } Member;
 
@@ -133,8 +133,8 @@ void team_barrier(Worker *w) {
 
 long team_first_lot(Worker *w, long lots) {
     Member *own = &w->team->members[w->id];
-    Hand hand = {++own->deal, (uint16_t)SHARE_START(lots, w->id, w->count),
-                 (uint16_t)SHARE_START(lots, w->id + 1, w->count)};
+    Hand hand = {++own->deal, (uint64_t)SHARE_START(lots, w->id, w->count),
+                 (uint64_t)SHARE_START(lots, w->id + 1, w->count)};
     atomic_store_explicit(&own->hand, hand, memory_order_relaxed);
     return team_next_lot(w);
 }

@@ -29,7 +29,7 @@ static inline long tensor_element_offset(const StepTensor *tensor, long index) {
 }
 
 // From its first element to the end of its last.
-static inline long tensor_span_bytes(const StepTensor *tensor) {
+__attribute__((unused)) static inline long tensor_span_bytes(const StepTensor *tensor) {
     return tensor_element_offset(tensor, tensor_size(tensor) - 1) + tensor_element_bytes(tensor);
 }
 

@@ -72,6 +72,18 @@ class EmittedProgram(unittest.TestCase):
         options = ["--batch", 8, "--width", 4096, "--mode", "infer", "--threads", 2]
         self.assertNotRegex(stepc.run("emit", "mlp", *options).stdout, r"FOR_MY_LOTS\(\w+, \d")
 
+    def test_lots_do_not_multiply_a_large_partial_sum(self):
+        with tempfile.TemporaryDirectory() as folder:
+            model = Path(folder) / "sum.model"
+            model.write_text("""input a: float[512, 1024, 16]
+                input b: float[512, 16, 1024]
+                y = sum(relu(a @ b), dim = 0)
+                output y
+            """)
+            source = stepc.run("emit", model, "--threads", 2).stdout
+        arena = int(re.search(r"\.region_bytes = \{\d+, \d+, (\d+)\}", source)[1])
+        self.assertLessEqual(arena, 3 * 4 * 1024 * 1024)  # y, and a copy for each thread
+
     def test_inference_with_integer_outputs(self):
         self.check(MODELS / "integers.model", NATIVE, "--mode", "infer", "--seed", 5)
 
