@@ -146,7 +146,7 @@ long team_next_lot(Worker *w) {
         _Atomic Hand *hand = &members[(w->id + away) % w->count].hand;
         for (Hand seen = *hand; seen.deal == members[w->id].deal && seen.first < seen.end;) {
             Hand left = seen;
-            long lot = away ? --left.end : left.first++;
+            long lot = (long)(away ? --left.end : left.first++);
             if (atomic_compare_exchange_weak(hand, &seen, left))
                 return lot;
         }
