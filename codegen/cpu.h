@@ -53,6 +53,10 @@ typedef struct {
     int64_t scratch_bytes;
 } CpuPlan;
 
+static inline int64_t smaller(int64_t a, int64_t b) {
+    return a < b ? a : b;
+}
+
 static inline const Axis *row_axis(const Tiling *tiling) {
     return &tiling->axes[tiling->axis_count - 2];
 }

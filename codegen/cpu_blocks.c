@@ -47,10 +47,6 @@ static NodeList streamed_tensors(const CpuPlan *cpu, const Tiling *tiling) {
     return streamed;
 }
 
-static int64_t smaller(int64_t a, int64_t b) {
-    return a < b ? a : b;
-}
-
 typedef struct {
     const CpuPlan *cpu;
     int64_t outer;  // jobs for each block

@@ -36,15 +36,12 @@ static bool streams_an_operand(const Node *anchor) {
     return false;
 }
 
-static bool is_worth_dealing(const CpuTarget *target, const Kernel *kernel) {
-    return target->always_deals || (work(kernel) / (Count)target->threads >= DEALT_WORK &&
-                                    !streams_an_operand(kernel->anchor));
-}
-
 void cpu_start_sharing(const CpuPlan *cpu, Tiling *tiling) {
     int threads = cpu->target.threads;
-    tiling->solo = threads == 1 || work(tiling->kernel) < SOLO_WORK;
-    if (!tiling->solo && is_worth_dealing(&cpu->target, tiling->kernel))
+    Count total = work(tiling->kernel);
+    bool pays = total / (Count)threads >= DEALT_WORK && !streams_an_operand(tiling->kernel->anchor);
+    tiling->solo = threads == 1 || total < SOLO_WORK;
+    if (!tiling->solo && (pays || cpu->target.always_deals))
         tiling->lots = threads * LOTS_PER_THREAD;
 }
 
@@ -82,8 +79,8 @@ static void split_reductions(const CpuPlan *cpu, Tiling *tiling) {
     }
     if (!copied)
         return;
-    int64_t room = size / ELEMENTS_PER_COPIED, most = (int64_t)MOST_COPIED * threads;
-    int64_t affordable = (room < most ? room : most) / copied; // lots for each thread
+    int64_t room = smaller(size / ELEMENTS_PER_COPIED, (int64_t)MOST_COPIED * threads);
+    int64_t affordable = room / copied; // lots for each thread
     if (tiling->lots && affordable < LOTS_PER_THREAD)
         tiling->lots = affordable > 1 ? threads * (int)affordable : 0;
     bool worth_copies = kernel->anchor || copied <= size;
