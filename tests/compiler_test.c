@@ -13,10 +13,12 @@ enum { RANDOM_MODELS = 270 };
 static const Variant variants[] = {
     {.threads = 1, .plan = {.keep_gradients = true, .no_fuse = true}},
     {.threads = 1},
+    {.threads = 2, .plan = {.keep_gradients = true}},
     {.threads = 2, .small_lots = true, .plan = {.keep_gradients = true}},
     {.threads = 3, .small_cache = true},
     {.threads = 3, .small_cache = true, .small_lots = true},
     {.threads = 7},
+    {.threads = 7, .plan = {.no_fuse = true}},
     {.threads = 7, .small_lots = true, .plan = {.no_fuse = true}},
     {.threads = 64},
     {.threads = 2, .openblas = true},
