@@ -30,10 +30,11 @@ find_library(CJSON_LIBRARY cjson REQUIRED)
 
 file(GLOB embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
   examples/*.model frontend/library/*.model frontend/families/*.model
-  ir/elementwise.def codegen/templates/* cli/templates/*
-  runtime/step.h runtime/integer.h runtime/random.h runtime/tensor.h
-  runtime/team.[ch] runtime/runner.[ch] runtime/blas_matmul.c
-  runtime/tile/*.h runtime/cuda/state.h runtime/cuda/program.h runtime/devices.json)
+  base/tables/*.def analysis/devices.json report/templates/*
+  runtime/*.h runtime/tile/*.h runtime/tensors/tensor.h
+  runtime/cpu/heading.h runtime/cpu/prelude.h runtime/cpu/main.c
+  runtime/cpu/team.[ch] runtime/cpu/runner.[ch] runtime/cpu/blas_matmul.c
+  runtime/cuda/state.h runtime/cuda/program.h runtime/cuda/host.h runtime/cuda/*.cu*)
 string(REPLACE ";" "," embedded_argument "${embedded}")
 add_custom_command(OUTPUT embedded_files.c
   COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DFILES=${embedded_argument}
@@ -41,20 +42,23 @@ add_custom_command(OUTPUT embedded_files.c
   DEPENDS ${embedded} cmake/embed.cmake
   COMMENT "Embedding source files" VERBATIM)
 
-# A library of every C file in the folder of the same name.
+# A library of every C file under the folder of the same name.
 function(add_module name)
-  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.c ${name}/cuda/*.c)
-  list(FILTER sources EXCLUDE REGEX "/main\\.c$")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.c)
+  list(FILTER sources EXCLUDE REGEX "/(main|tile/build)\\.c$")
   add_library(${name} STATIC ${sources})
   target_link_libraries(${name} PUBLIC ${ARGN})
 endfunction()
 
-add_module(ir m ${CJSON_LIBRARY})
+add_module(base m ${CJSON_LIBRARY})
+add_module(ir base)
 add_module(frontend ir)
 add_module(codegen ir)
-add_module(runtime ir ${TCC_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
-add_module(cli frontend codegen runtime)
-target_sources(ir PRIVATE embedded_files.c)
+add_module(runtime base ${TCC_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
+add_module(analysis codegen)
+add_module(driver frontend codegen runtime analysis)
+add_module(cli driver)
+target_sources(base PRIVATE embedded_files.c)
 
 # The tile primitives are one source, built for each instruction set as `isa_NAME`.
 function(add_isa name)

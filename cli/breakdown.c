@@ -3,7 +3,7 @@
 #include <assert.h>
 #include <math.h>
 
-#include "ir/map.h"
+#include "base/map.h"
 
 enum { NO_ROW = -1 };
 

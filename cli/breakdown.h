@@ -4,7 +4,7 @@
 #define STEPC_BREAKDOWN_H
 
 #include "cli/modules.h"
-#include "runtime/profile.h"
+#include "runtime/measure/profile.h"
 
 typedef enum { GROUP_BY_OP, GROUP_BY_SHAPE, GROUP_BY_MODULE, GROUP_BY_LINE } GroupBy;
 

@@ -7,8 +7,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "frontend/hints.h"
-#include "ir/json_file.h"
+#include "base/json_file.h"
+#include "frontend/language/hints.h"
 
 enum { MAX_INDEX_BYTES = 64 << 20 }; // it has a line for each matrix of each expert
 

@@ -2,8 +2,8 @@
 #ifndef STEPC_CHECKPOINT_H
 #define STEPC_CHECKPOINT_H
 
-#include "ir/map.h"
-#include "runtime/safetensors.h"
+#include "base/map.h"
+#include "runtime/tensors/safetensors.h"
 
 typedef struct {
     Arena *arena;

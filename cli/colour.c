@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "ir/arena.h"
+#include "base/arena.h"
 
 #define RED "\033[1;31m"
 #define MAGENTA "\033[1;35m"

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "ir/map.h"
+#include "base/map.h"
 
 enum { MOST_KERNELS = 5 };
 

@@ -5,9 +5,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/json_file.h"
+#include "base/source_text.h"
 #include "cli/report.h"
-#include "ir/json_file.h"
-#include "ir/source_text.h"
 
 #define DIGITS "0123456789"
 

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "runtime/stats.h"
+#include "base/stats.h"
 
 // What two runs of one step may differ by although neither their rounds nor their ceilings show it.
 static const double unseen_drift = 0.06;

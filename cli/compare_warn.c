@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "ir/json_file.h"
+#include "base/json_file.h"
 
 static const char *const machine_keys[] = {"cpu", "gpu", "isa", "cores"};
 static const char *const model_keys[] = {"model", "mode", "dtype", "attention_flops"};

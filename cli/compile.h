@@ -4,7 +4,7 @@
 
 #include "cli/job.h"
 #include "codegen/codegen.h"
-#include "runtime/isa.h"
+#include "runtime/cpu/isa.h"
 
 typedef struct {
     Model model;

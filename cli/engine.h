@@ -4,7 +4,7 @@
 #define STEPC_ENGINE_H
 
 #include "cli/compile.h"
-#include "runtime/blas.h"
+#include "runtime/cpu/blas.h"
 #include "runtime/cuda/gpu.h"
 
 typedef struct Target Target;

@@ -1,13 +1,13 @@
 // stepc exec: runs steps for their results rather than for their speed.
 #include <math.h>
 
+#include "base/map.h"
 #include "cli/commands.h"
 #include "cli/load.h"
 #include "cli/output.h"
 #include "cli/report.h"
 #include "cli/target.h"
-#include "ir/map.h"
-#include "runtime/safetensors.h"
+#include "runtime/tensors/safetensors.h"
 
 typedef struct {
     Job *job;

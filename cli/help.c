@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "ir/embedded.h"
+#include "base/embedded.h"
 
 enum { USAGE_WIDTH = 24, HELP_WIDTH = 64 };
 

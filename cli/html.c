@@ -3,10 +3,10 @@
 #include <assert.h>
 #include <string.h>
 
+#include "base/embedded.h"
 #include "cli/json.h"
-#include "ir/embedded.h"
 
-#define TEMPLATES "cli/templates/"
+#define TEMPLATES "report/templates/"
 
 typedef struct {
     Text *out;

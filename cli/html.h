@@ -1,5 +1,5 @@
 // The report of `run`, `count` or `sweep` as one page that needs no network. The page holds the
-// report's JSON and the model's files, and the scripts of cli/templates/ draw it from them.
+// report's JSON and the model's files, and the scripts of report/templates/ draw it from them.
 // Whatever a model calls its parts stays text.
 #ifndef STEPC_HTML_H
 #define STEPC_HTML_H

@@ -5,7 +5,7 @@
 
 #include "cli/options.h"
 #include "cli/progress.h"
-#include "runtime/machine.h"
+#include "runtime/measure/machine.h"
 
 typedef struct {
     Arena *arena;

@@ -1,6 +1,6 @@
 #include "cli/kernel_list.h"
 
-#include "ir/map.h"
+#include "base/map.h"
 
 static const char *likeness(Arena *arena, const Range *range, const char *source) {
     return arena_printf(arena, "%s|%s|%s|%s|%d %d", source, range->name, range->ops, range->shapes,

@@ -4,7 +4,7 @@
 #define STEPC_LOAD_H
 
 #include "cli/job.h"
-#include "runtime/runner.h"
+#include "runtime/cpu/runner.h"
 
 bool load_tensors(Job *job, const Model *model, const StepProgram *program, Runner *runner);
 

@@ -3,10 +3,10 @@
 #ifndef STEPC_MEASURE_H
 #define STEPC_MEASURE_H
 
+#include "base/stats.h"
 #include "cli/peak.h"
 #include "cli/stepper.h"
 #include "cli/yardsticks.h"
-#include "runtime/stats.h"
 
 enum { USUAL_WARMUP = 10, USUAL_ITERATIONS = 50, USUAL_TRIALS = 3 };
 

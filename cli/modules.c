@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "ir/map.h"
+#include "base/map.h"
 
 // Below MAX_LEVELS, the rest of a name stays in one piece, which bounds the work for each scope.
 enum { MAX_LEVELS = 16, MAX_DIGITS = 9 };

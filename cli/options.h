@@ -3,7 +3,7 @@
 #define STEPC_OPTIONS_H
 
 #include "frontend/frontend.h"
-#include "runtime/schedule.h"
+#include "runtime/measure/schedule.h"
 
 typedef struct Command Command;
 typedef struct Option Option;

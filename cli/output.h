@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "ir/diag.h"
+#include "base/diag.h"
 
 typedef struct {
     FILE *file;

@@ -2,8 +2,8 @@
 #ifndef STEPC_PEAK_H
 #define STEPC_PEAK_H
 
+#include "analysis/devices.h"
 #include "cli/job.h"
-#include "runtime/devices.h"
 
 // Of one device. What is not known is NaN or NULL.
 typedef struct {

@@ -4,7 +4,7 @@
 #ifndef STEPC_PROGRESS_H
 #define STEPC_PROGRESS_H
 
-#include "ir/arena.h"
+#include "base/arena.h"
 
 typedef struct Progress Progress;
 

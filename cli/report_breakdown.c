@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "ir/map.h"
+#include "base/map.h"
 
 static GroupBy grouping_named(const char *word) {
     static const char *const words[] = {[GROUP_BY_OP] = "op",

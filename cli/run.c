@@ -6,7 +6,7 @@
 #include "cli/output.h"
 #include "cli/report.h"
 #include "cli/target.h"
-#include "runtime/trace.h"
+#include "runtime/measure/trace.h"
 
 enum { TOP_OPS = 5 };
 

@@ -4,8 +4,8 @@
 #define STEPC_STEPPER_H
 
 #include "cli/engine.h"
-#include "runtime/profile.h"
-#include "runtime/timer.h"
+#include "runtime/measure/profile.h"
+#include "runtime/measure/timer.h"
 
 enum { BLIND_FLUSH_BYTES = 256 << 20 }; // for a cache whose size is unknown
 

@@ -4,7 +4,7 @@
 
 #include "cli/checkpoint.h"
 #include "cli/job.h"
-#include "runtime/runner.h"
+#include "runtime/cpu/runner.h"
 
 typedef struct {
     const StepTensor *tensor;

@@ -2,7 +2,7 @@
 #ifndef STEPC_TABLE_H
 #define STEPC_TABLE_H
 
-#include "ir/text.h"
+#include "base/text.h"
 
 // Start one with its arena and its alignment.
 typedef struct {

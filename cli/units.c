@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "ir/text.h"
+#include "base/text.h"
 
 enum { MOST_DECIMALS = 6 };
 

@@ -2,7 +2,7 @@
 #ifndef STEPC_UNITS_H
 #define STEPC_UNITS_H
 
-#include "ir/arena.h"
+#include "base/arena.h"
 
 // "125829120" becomes "125,829,120".
 const char *units_grouped(Arena *arena, const char *digits);

@@ -4,7 +4,7 @@
 #define STEPC_WATERFALL_H
 
 #include "codegen/codegen.h"
-#include "runtime/profile.h"
+#include "runtime/measure/profile.h"
 
 typedef enum {
     WATERFALL_AT_PEAK,

@@ -3,8 +3,8 @@
 #define STEPC_YARDSTICKS_H
 
 #include "cli/job.h"
-#include "runtime/ceiling.h"
-#include "runtime/timer.h"
+#include "runtime/measure/ceiling.h"
+#include "runtime/measure/timer.h"
 
 // In GFLOP/s. One that was not measured is all zeros.
 typedef struct {

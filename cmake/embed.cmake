@@ -1,4 +1,4 @@
-# Writes the table of ir/embedded.h.
+# Writes the table of base/embedded.h.
 # Usage: cmake -DROOT=dir -DFILES=a,b,c -DOUTPUT=file.c -P embed.cmake
 string(REPLACE "," ";" files "${FILES}")
 list(SORT files)
@@ -12,5 +12,5 @@ foreach(path IN LISTS files)
   string(APPEND arrays "static const unsigned char ${name}[] = {${bytes}0};\n")
   string(APPEND rows "    {\"${path}\", (const char *)${name}},\n")
 endforeach()
-file(WRITE "${OUTPUT}" "#include \"ir/embedded.h\"\n${arrays}"
+file(WRITE "${OUTPUT}" "#include \"base/embedded.h\"\n${arrays}"
   "const Source embedded_files[] = {\n${rows}};\nconst int embedded_file_count = ${count};\n")

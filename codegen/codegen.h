@@ -2,7 +2,7 @@
 #ifndef STEPC_CODEGEN_H
 #define STEPC_CODEGEN_H
 
-#include "ir/passes.h"
+#include "ir/passes/passes.h"
 
 // What decides the graph and its kernels. All zeros is the default.
 typedef struct {
@@ -79,7 +79,7 @@ bool codegen_write_cuda_step(Text *device, Text *host, const Plan *plan, const C
                              Diag *diag);
 
 // One file for nvcc: SEED, the kernels, `static void (*const kernel_functions[])(GpuArguments)`,
-// the host side, and then codegen/templates/cuda_main.cu.
+// the host side, and then runtime/cuda/main.cu.
 bool codegen_write_cuda_program(Text *out, const Plan *plan, const CudaTarget *target,
                                 uint64_t seed, Diag *diag);
 

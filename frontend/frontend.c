@@ -1,9 +1,9 @@
 #include "frontend/frontend.h"
 
-#include "frontend/const_lines.h"
-#include "frontend/eval.h"
-#include "frontend/import.h"
-#include "frontend/lora.h"
+#include "frontend/import/import.h"
+#include "frontend/language/const_lines.h"
+#include "frontend/language/eval.h"
+#include "frontend/language/lora.h"
 #include "frontend/source.h"
 
 // 0 unless it is a positive integer.

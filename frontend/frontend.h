@@ -3,8 +3,8 @@
 #ifndef STEPC_FRONTEND_H
 #define STEPC_FRONTEND_H
 
+#include "base/map.h"
 #include "ir/graph.h"
-#include "ir/map.h"
 
 // By default a model with a loss trains.
 typedef enum { MODE_DEFAULT, MODE_TRAIN, MODE_INFER } Mode;

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "ir/embedded.h"
+#include "base/embedded.h"
 
 const char *source_stem(Arena *arena, const char *path) {
     const char *slash = strrchr(path, '/');

@@ -2,7 +2,7 @@
 #ifndef STEPC_SOURCE_H
 #define STEPC_SOURCE_H
 
-#include "ir/source_text.h"
+#include "base/source_text.h"
 
 // Starts the path of a Source that was imported from a config, and so is in no folder.
 #define IMPORTED_PREFIX "<imported>/"

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "ir/op.h"
+#include "ir/ops/op.h"
 
 Graph *graph_create(Arena *arena) {
     Graph *graph = ARENA_NEW(arena, Graph, 1);

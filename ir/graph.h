@@ -3,7 +3,7 @@
 #ifndef STEPC_GRAPH_H
 #define STEPC_GRAPH_H
 
-#include "ir/diag.h"
+#include "base/diag.h"
 #include "ir/shape.h"
 
 enum { IGNORED_TARGET = -100 };
@@ -13,7 +13,7 @@ enum { MAX_NODES = 1000000 };
 
 typedef enum {
 #define OP(NAME, name) OP_##NAME,
-#include "ir/ops.def"
+#include "ir/ops/ops.def"
 #undef OP
     OP_COUNT
 } Op;
@@ -21,7 +21,7 @@ typedef enum {
 typedef enum {
 #define REAL(name, ...) EW_##name,
 #define BOTH REAL
-#include "ir/elementwise.def"
+#include "base/tables/elementwise.def"
 #undef REAL
 #undef BOTH
     EW_COUNT

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "ir/text.h"
+#include "base/text.h"
 
 bool shape_is_valid(const Shape *shape) {
     int64_t size = 1;

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "ir/arena.h"
+#include "base/arena.h"
 
 enum { MAX_RANK = 8 };
 #define MAX_ELEMENTS (INT64_C(1) << 60)

@@ -3,9 +3,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "analysis/devices.h"
 #include "cli/help.h"
 #include "cli/output.h"
-#include "runtime/devices.h"
 
 typedef LIST(const Option *) OptionList;
 

@@ -1,4 +1,5 @@
-# Each NAME_test.c is a program and each NAME_test.py a script, which drives the binary in $STEPC.
+# Each KIND/NAME_test.c is a program, and each KIND/NAME_test.py a script that drives the binary in
+# $STEPC. All run in this folder.
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
 add_isa(generic_wide -DSIMD_GENERIC -DSIMD_WIDE)
@@ -16,10 +17,10 @@ if(NVCC AND HOST_CXX AND CUDA_HEADERS AND CUPTI_HEADERS)
 endif()
 if(is_cuda_13)
   set(CUDA_DOUBLE ${CMAKE_CURRENT_BINARY_DIR}/double)
-  add_subdirectory(cuda)
+  add_subdirectory(cuda/double)
 endif()
 
-file(GLOB tests CONFIGURE_DEPENDS *_test.c *_test.py)
+file(GLOB tests CONFIGURE_DEPENDS */*_test.c */*_test.py)
 foreach(path IN LISTS tests)
   get_filename_component(name ${path} NAME_WE)
   if(path MATCHES "\\.c$")
@@ -33,8 +34,9 @@ foreach(path IN LISTS tests)
     set(command sh -c "echo 'Skipped: it needs the CUDA 13 toolkit, with CUPTI.' && exit 77")
   endif()
   add_test(NAME ${name} COMMAND ${command} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 1200 SKIP_RETURN_CODE 77
-    ENVIRONMENT "STEPC=$<TARGET_FILE:stepc>;NVCC=${NVCC};CUDA_DOUBLE=${CUDA_DOUBLE}")
+  set_tests_properties(${name} PROPERTIES TIMEOUT 1200 SKIP_RETURN_CODE 77)
+  set_property(TEST ${name} PROPERTY ENVIRONMENT STEPC=$<TARGET_FILE:stepc> NVCC=${NVCC}
+    CUDA_DOUBLE=${CUDA_DOUBLE} PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR})
 endforeach()
 
 # The scripts choose among the double's libraries. This program gets all of them.

@@ -122,7 +122,7 @@ static bool write_both(Paster *device, Paster *host, const Plan *plan, const Cud
                  .device.out = device->out,
                  .host.out = &host_code};
     write_device_settings(&cuda.device, low->graph, target);
-    c_paste(device, "codegen/templates/cuda_kernels.cuh");
+    c_paste(device, "runtime/cuda/kernels.cuh");
     LIST_PUSH(arena, &cuda.kernels, "advance");
     code_line(&cuda.device, "// ---- The model's kernels ----\n");
     for (int k = 0; k < low->kernels.count; k++)
@@ -133,7 +133,7 @@ static bool write_both(Paster *device, Paster *host, const Plan *plan, const Cud
     if (device == host)
         write_list(&cuda.device, "static void (*const kernel_functions[])(GpuArguments)",
                    cuda.kernels.items, cuda.kernels.count, "");
-    c_paste(host, "codegen/templates/cuda_host.h");
+    c_paste(host, "runtime/cuda/host.h");
     text_append(host->out, host_code.data, host_code.length);
     return !cuda.too_large ||
            diag_error(diag, "a product has a side of 2^31 or more, which cuBLAS cannot take");
@@ -154,6 +154,6 @@ bool codegen_write_cuda_program(Text *out, const Plan *plan, const CudaTarget *t
                 seed);
     if (!write_both(&paster, &paster, plan, target, diag))
         return false;
-    c_paste(&paster, "codegen/templates/cuda_main.cu");
+    c_paste(&paster, "runtime/cuda/main.cu");
     return true;
 }

@@ -1,7 +1,7 @@
 // A kernel's steps as one CUDA kernel, in which every value is a variable: a thread for each
 // element, or a warp for each row if rows are reduced. Any other reduction is a kernel of its own.
 #include "codegen/cuda/writer.h"
-#include "ir/op.h"
+#include "ir/ops/op.h"
 
 enum { ENOUGH_THREADS = 1 << 18, MOST_PARTS = 1024, LEAST_PER_PART = 16 };
 

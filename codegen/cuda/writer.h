@@ -8,7 +8,7 @@
 
 #include <inttypes.h>
 
-#include "codegen/c_shared.h"
+#include "codegen/c/shared.h"
 
 enum { WARP = 32 };
 

@@ -4,10 +4,10 @@
 #ifndef STEPC_CUDA_GPU_H
 #define STEPC_CUDA_GPU_H
 
+#include "runtime/cpu/jit.h"
+#include "runtime/cpu/runner.h"
 #include "runtime/cuda/card.h"
 #include "runtime/cuda/program.h"
-#include "runtime/jit.h"
-#include "runtime/runner.h"
 
 // One copy of the input region, and the step as it was captured on that copy.
 typedef struct {

@@ -2,7 +2,7 @@
 #ifndef STEPC_CUDA_LIBRARY_H
 #define STEPC_CUDA_LIBRARY_H
 
-#include "ir/diag.h"
+#include "base/diag.h"
 #include "runtime/cuda/api.h"
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses)

@@ -1,7 +1,7 @@
 // One build of the primitives. CMake compiles this file for each instruction set, named by ISA.
 #define PRIMITIVE static
 
-#include "runtime/isa.h"
+#include "runtime/cpu/isa.h"
 #include "runtime/tile/primitives.h"
 
 // As many sums as a register tile has: enough to fill the pipelines of any core.
@@ -30,7 +30,7 @@ static long fma_loop(long rounds) {
 #define BOTH(name, ...) SYMBOL(name) SYMBOL(name##_long)
 
 static const IsaSymbol symbols[] = {
-#include "ir/elementwise.def"
+#include "base/tables/elementwise.def"
     SYMBOL(cast) SYMBOL(cast_long) SYMBOL(iota_long)
     SYMBOL(sum) SYMBOL(sum_long) SYMBOL(max) SYMBOL(top_k_long) SYMBOL(route_long)
     SYMBOL(matmul) SYMBOL(product_start) SYMBOL(product_columns) SYMBOL(product_rows)

@@ -60,7 +60,7 @@ INLINE void map_long(LongFunction *f, long rows, long cols, OUT(long, y), OPERAN
     ELEMENTWISE(name##_long, long, arity) {                                \
         map_long(name##_of_long, rows, cols, PASS(y), THREE_FROM_##arity); \
     }
-#include "ir/elementwise.def"
+#include "base/tables/elementwise.def"
 #undef REAL
 #undef BOTH
 

@@ -28,7 +28,7 @@
 #define BOTH(name, arity, ...)       \
     ELEMENTWISE(name, float, arity); \
     ELEMENTWISE(name##_long, long, arity);
-#include "ir/elementwise.def"
+#include "base/tables/elementwise.def"
 #undef REAL
 #undef BOTH
 
@@ -92,8 +92,9 @@ PRIMITIVE void tile_prefetch_to_write(Worker *w, long rows, long cols, const flo
 // tile_matmul by way of Worker.blas.
 TileMatmul blas_matmul;
 
-// A window that slides over images x and gives images y, as in ir/ops.def. Channels are adjacent
-// in memory. Pairs are height and width; an image's strides are those of batch, row and column.
+// A window that slides over images x and gives images y, as in ir/ops/ops.def. Channels are
+// adjacent in memory. Pairs are height and width; an image's strides are those of batch, row and
+// column.
 typedef struct {
     long batch, kernel[2], stride[2], padding[2], dilation[2];
     long x_channels, x_size[2], x_stride[3]; // the channels of one group

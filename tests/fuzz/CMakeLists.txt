@@ -10,7 +10,8 @@ add_subdirectory(${root} stepc EXCLUDE_FROM_ALL)
 
 # Of the runtime it takes two files, which saves compiling the tile primitives.
 add_executable(fuzzer fuzzer.c ../support/parsers.c
-  ${root}/runtime/safetensors.c ${root}/runtime/element.c)
+  ${root}/runtime/tensors/safetensors.c ${root}/runtime/tensors/element.c
+  ${root}/driver/pipeline.c)
 target_include_directories(fuzzer PRIVATE ${root})
 target_compile_definitions(fuzzer PRIVATE _GNU_SOURCE)
 target_link_libraries(fuzzer frontend codegen -fsanitize=fuzzer,address,undefined)

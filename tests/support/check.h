@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-#include "ir/arena.h"
+#include "base/arena.h"
 
 // Both return whether the check held. CHECK_THAT adds a printf-style explanation.
 #define CHECK(condition) check_record(condition, __FILE__, __LINE__, "%s", #condition)

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/blas.h"
+#include "runtime/cpu/blas.h"
 #include "tests/support/graphs.h"
 
 enum { SMALL_CACHE = 128 << 10, USUAL_CACHE = 1 << 20 };

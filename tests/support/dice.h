@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "ir/arena.h"
+#include "base/arena.h"
 
 typedef struct {
     uint64_t state; // starts as the seed

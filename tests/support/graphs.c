@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "ir/passes.h"
+#include "ir/passes/passes.h"
 
 void require(bool succeeded, const Diag *diag) {
     if (succeeded)

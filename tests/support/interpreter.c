@@ -7,7 +7,7 @@
 // An op that has no reference_NAME does not build.
 static Reference *const references[OP_COUNT] = {
 #define OP(NAME, name) [OP_##NAME] = reference_##name,
-#include "ir/ops.def"
+#include "ir/ops/ops.def"
 #undef OP
 };
 

@@ -3,7 +3,7 @@
 #ifndef STEPC_ISOLATE_H
 #define STEPC_ISOLATE_H
 
-#include "ir/text.h"
+#include "base/text.h"
 
 // Returns what `job` returned, or EXIT_FAILURE if it died. Its standard error goes to `log`.
 int isolate(int (*job)(const void *context), const void *context, Text *log);

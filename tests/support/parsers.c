@@ -9,7 +9,7 @@
 #include "codegen/codegen.h"
 #include "frontend/frontend.h"
 #include "frontend/source.h"
-#include "runtime/safetensors.h"
+#include "runtime/tensors/safetensors.h"
 
 // Starts every input's file name, so that an error can be searched for it.
 #define GIVEN "stepc-input"

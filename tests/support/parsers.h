@@ -2,7 +2,7 @@
 #ifndef STEPC_PARSERS_H
 #define STEPC_PARSERS_H
 
-#include "frontend/hints.h"
+#include "frontend/language/hints.h"
 
 typedef struct {
     const char *name;

@@ -3,8 +3,8 @@
 // C leaves the order of arguments open, so no call here rolls the dice in two of them.
 #include "tests/support/random_model.h"
 
+#include "base/text.h"
 #include "ir/graph.h"
-#include "ir/text.h"
 #include "tests/support/dice.h"
 
 enum {

@@ -2,7 +2,7 @@
 #ifndef STEPC_RANDOM_MODEL_H
 #define STEPC_RANDOM_MODEL_H
 
-#include "ir/arena.h"
+#include "base/arena.h"
 
 // It has an output, a loss and something to train, but no `optimizer` statement. Every tenth seed
 // gives a model that is large enough to be split over threads and cache blocks.

@@ -127,7 +127,7 @@ static Wide wide_result(Elementwise op, Wide a, Wide b, Wide c) {
     case EW_clamp: return greater < c ? greater : c;
 #define BOTH(...)
 #define REAL(name, ...) case EW_##name:
-#include "ir/elementwise.def"
+#include "base/tables/elementwise.def"
 #undef REAL
 #undef BOTH
     case EW_COUNT: break;

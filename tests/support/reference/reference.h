@@ -8,7 +8,7 @@
 typedef void Reference(const Interpreter *run, const Node *node, Element *out);
 
 #define OP(NAME, name) Reference reference_##name;
-#include "ir/ops.def"
+#include "ir/ops/ops.def"
 #undef OP
 
 static inline const Element *input_of(const Interpreter *run, const Node *node, int input) {

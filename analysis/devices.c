@@ -1,0 +1,147 @@
+#include "analysis/devices.h"
+
+#include <assert.h>
+#include <cjson/cJSON.h>
+#include <math.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/embedded.h"
+
+// Keeps the first error, so that a row can be read straight through.
+typedef struct {
+    Arena *arena;
+    const Source *source;
+    Diag *diag;
+} Reader;
+
+static void refuse(const Reader *reader, const char *key, const char *wanted) {
+    if (!reader->diag->failed)
+        diag_error(reader->diag, "%s: a device's \"%s\" must be %s", reader->source->path, key,
+                   wanted);
+}
+
+// A null counts as missing.
+static const cJSON *member(const cJSON *row, const char *key) {
+    const cJSON *item = cJSON_GetObjectItemCaseSensitive(row, key);
+    return cJSON_IsNull(item) ? NULL : item;
+}
+
+static const char *copy(const Reader *reader, const char *string) {
+    return arena_string(reader->arena, string, strlen(string));
+}
+
+static double read_number(const Reader *reader, const cJSON *row, const char *key) {
+    const cJSON *item = member(row, key);
+    if (item && cJSON_IsNumber(item) && item->valuedouble > 0 && isfinite(item->valuedouble))
+        return item->valuedouble;
+    if (item)
+        refuse(reader, key, "a positive number");
+    return NAN;
+}
+
+static const char *read_text(const Reader *reader, const cJSON *row, const char *key) {
+    const cJSON *item = member(row, key);
+    if (item && cJSON_IsString(item))
+        return copy(reader, item->valuestring);
+    if (item)
+        refuse(reader, key, "a string");
+    return NULL;
+}
+
+static DeviceTexts read_texts(const Reader *reader, const cJSON *row, const char *key) {
+    const cJSON *list = member(row, key);
+    DeviceTexts texts = {0};
+    for (const cJSON *item = list ? list->child : NULL; item; item = item->next)
+        if (cJSON_IsString(item))
+            LIST_PUSH(reader->arena, &texts, copy(reader, item->valuestring));
+    if (list && (!cJSON_IsArray(list) || texts.count < cJSON_GetArraySize(list)))
+        refuse(reader, key, "a list of strings");
+    return texts;
+}
+
+static void read_peaks(const Reader *reader, const cJSON *row, Device *device) {
+    const cJSON *peaks = member(row, "dense_tflops");
+    for (const cJSON *item = cJSON_IsObject(peaks) ? peaks->child : NULL; item; item = item->next) {
+        DevicePeak peak = {copy(reader, item->string), read_number(reader, peaks, item->string)};
+        if (isfinite(peak.tflops))
+            LIST_PUSH(reader->arena, &device->peaks, peak);
+    }
+    if (device->peaks.count == 0)
+        refuse(reader, "dense_tflops", "its peaks, such as {\"bf16\": 312, \"fp32\": 19.5}");
+}
+
+static Device read_device(const Reader *reader, const cJSON *row) {
+    double nominal = read_number(reader, row, "memory_gb_nominal") * 1e9;
+    double reported = read_number(reader, row, "memory_bytes_reported");
+    Device device = {
+        .id = read_text(reader, row, "id"),
+        .driver_names = read_texts(reader, row, "driver_names"),
+        .arch = read_text(reader, row, "arch"),
+        .bandwidth = read_number(reader, row, "mem_bandwidth_bytes_per_s"),
+        .memory_bytes = isfinite(reported) ? reported : nominal,
+        .l2_bytes = read_number(reader, row, "l2_bytes"),
+        .parts = read_number(reader, row, "devices_per_package"),
+        .notes = read_text(reader, row, "notes"),
+        .sources = read_texts(reader, row, "sources"),
+        .table = reader->source->path,
+    };
+    if (!device.id)
+        refuse(reader, "id", "given, as a string");
+    read_peaks(reader, row, &device);
+    return device;
+}
+
+static Place place_of(const Source *source, const char *at) {
+    Place place = {source, (int)(at - source->text), 1};
+    for (const char *c = source->text; c < at; c++)
+        place.line += *c == '\n';
+    return place;
+}
+
+bool devices_read(Arena *arena, const Source *source, DeviceList *devices, Diag *diag) {
+    const Reader reader = {arena, source, diag};
+    const char *end = source->text;
+    cJSON *json = cJSON_ParseWithOpts(source->text, &end, true);
+    if (!json)
+        return diag_error_at(diag, place_of(source, end), "this is not valid JSON");
+    *devices = (DeviceList){0};
+    for (const cJSON *row = cJSON_IsArray(json) ? json->child : json; row; row = row->next)
+        LIST_PUSH(arena, devices, read_device(&reader, row));
+    cJSON_Delete(json);
+    return !diag->failed;
+}
+
+DeviceList devices_built_in(Arena *arena) {
+    DeviceList devices = {0};
+    Diag diag = {.message.arena = arena};
+    const Source table = {"the device table", embedded_find("analysis/devices.json")->text};
+    devices_read(arena, &table, &devices, &diag);
+    assert(!diag.failed);
+    return devices;
+}
+
+static bool is_named(const Device *device, const char *name) {
+    for (int i = 0; i < device->driver_names.count; i++)
+        if (strcasecmp(device->driver_names.items[i], name) == 0)
+            return true;
+    return strcasecmp(device->id, name) == 0;
+}
+
+const Device *devices_find(const DeviceList *devices, const char *name) {
+    for (int i = 0; i < devices->count; i++)
+        if (is_named(&devices->items[i], name))
+            return &devices->items[i];
+    return NULL;
+}
+
+const char *device_name(const Device *device) {
+    return device->driver_names.count ? device->driver_names.items[0] : device->id;
+}
+
+double device_tflops(const Device *device, const char *dtype) {
+    for (int i = 0; i < device->peaks.count; i++)
+        if (strcmp(device->peaks.items[i].dtype, dtype) == 0)
+            return device->peaks.items[i].tflops;
+    return NAN;
+}

@@ -1,0 +1,24 @@
+// A hash table from strings to pointers, in an arena. Start one with `Map map = {.arena = arena}`.
+// Keys are not copied, so they must outlive the map.
+#ifndef STEPC_MAP_H
+#define STEPC_MAP_H
+
+#include "base/arena.h"
+
+typedef struct {
+    const char *key;
+    void *value;
+} MapEntry;
+
+typedef struct {
+    Arena *arena;
+    MapEntry *entries; // `room` of them; the unused ones have no key
+    size_t count;
+    size_t room;
+} Map;
+
+// NULL if the key is absent.
+void *map_get(const Map *map, const char *key);
+void map_put(Map *map, const char *key, void *value);
+
+#endif

@@ -1,0 +1,28 @@
+// Reads text files. Whatever an editor saved, a Source comes back as valid UTF-8 with "\n" line
+// ends and no byte order mark.
+#ifndef STEPC_SOURCE_TEXT_H
+#define STEPC_SOURCE_TEXT_H
+
+#include <stdint.h>
+
+#include "base/diag.h"
+
+enum { MAX_FILE_BYTES = 4 << 20 };
+
+// Takes UTF-8, or UTF-16 with its mark. A byte that is not UTF-8 is read as Latin-1.
+const Source *source_decode(Arena *arena, const char *path, const char *bytes, size_t size,
+                            Diag *diag);
+
+const Source *source_read(Arena *arena, const char *path, Diag *diag);
+
+// The same, with another limit than MAX_FILE_BYTES.
+const Source *source_read_up_to(Arena *arena, const char *path, size_t most_bytes, Diag *diag);
+
+// What a failed download or a mixed-up path leaves in place of a file, as words to follow
+// "FILE is". NULL for anything else.
+const char *source_impostor(const char *bytes, size_t size);
+
+// The character at `text`, which is NUL-terminated, and its length in bytes.
+uint32_t source_character(const char *text, int *length);
+
+#endif

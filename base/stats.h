@@ -1,0 +1,18 @@
+// Order statistics of timing samples. They resist the outliers that a shared machine produces.
+#ifndef STEPC_STATS_H
+#define STEPC_STATS_H
+
+#include "base/arena.h"
+
+typedef struct {
+    double least, lower_quartile, median, upper_quartile, greatest;
+} Spread;
+
+// Quartiles interpolate linearly, as NumPy's and PyTorch's do. There must be at least one sample.
+// The samples keep their order.
+Spread stats_spread(Arena *arena, const double *samples, int count);
+
+// The interquartile range.
+double stats_iqr(const Spread *spread);
+
+#endif

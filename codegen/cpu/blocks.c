@@ -1,0 +1,205 @@
+// Chooses the blocks of products and of attention from a model of their cost. No timing takes part.
+#include "codegen/cpu/schedule.h"
+
+// The room that runtime/tile/tile.h promises a Product, in floats.
+enum { MAX_RIGHT_BLOCK = 1 << 17, MAX_LEFT_LAYER = 3 << 17 };
+
+enum {
+    MAX_BLOCK_COLUMNS = 4096,
+    MAX_SUMS = 1 << 19, // floats of a block that is summed over several layers
+    DEEPEST_LAYER = 512,
+    USUAL_WIDTH = 128, // of a packed block: any narrower, and the left operand is fetched too often
+    WIDEST_STRIP = 2048,
+};
+
+// What reading one element of an operand into a block costs, in multiply-adds. A convolution's taps
+// share what is read of an image.
+static const double row_operand_cost = 8, column_operand_cost = 14, pixel_cost = 2;
+
+// And starting on a new row of an update's state. The hardware fetches past the end of a row, into
+// what may be another thread's.
+static const double stream_cost = 700;
+
+// And waiting for one element of a tensor that is not in the cache, if it was not fetched ahead.
+static const double stall_cost = 12;
+
+static void note_streamed(const CpuPlan *cpu, const Tiling *tiling, const Node *node,
+                          NodeList *streamed) {
+    View view = view_in(cpu->low, tiling->kernel, node);
+    if (view.buffer->storage == STORAGE_NONE || node == tiling->kernel->anchor ||
+        axis_stride(col_axis(tiling), &view) != 1 || !axis_stride(row_axis(tiling), &view))
+        return;
+    for (int i = 0; i < streamed->count; i++)
+        if (buffer_of(cpu->low, streamed->items[i]) == view.buffer)
+            return;
+    LIST_PUSH(cpu->arena, streamed, (Node *)node);
+}
+
+// The tensors in memory that the steps after the anchor read or write, element by element.
+static NodeList streamed_tensors(const CpuPlan *cpu, const Tiling *tiling) {
+    NodeList streamed = {0};
+    for (int s = 1; s < tiling->kernel->steps.count; s++) {
+        const Node *step = tiling->kernel->steps.items[s];
+        for (int i = 0; node_is_step(step) && i < step->input_count; i++)
+            note_streamed(cpu, tiling, step->inputs[i], &streamed);
+        note_streamed(cpu, tiling, step, &streamed);
+    }
+    return streamed;
+}
+
+typedef struct {
+    const CpuPlan *cpu;
+    int64_t outer;  // jobs for each block
+    int64_t widest; // columns
+    int64_t tallest;
+    int64_t room; // elements
+    double row_cost;
+} Limits;
+
+// The time that the busiest thread takes, for each step along the inner dimension.
+static double block_cost(const Limits *limits, const Tiling *tiling, int64_t blocks, int64_t rows,
+                         int64_t cols) {
+    double m = (double)rows, n = (double)cols;
+    return cpu_turns(limits->cpu, tiling, limits->outer * blocks) *
+           (m * n + m * limits->row_cost + n * column_operand_cost);
+}
+
+// Returns the cost of the blocks that it sets.
+static double search_blocks(const Limits *limits, Tiling *tiling) {
+    Axis *cols = &tiling->axes[tiling->axis_count - 1], *rows = cols - 1;
+    int64_t unit = limits->cpu->target.tile_columns;
+    int64_t choices = tiling->lots ? tiling->lots / 2 : tiling_threads(limits->cpu, tiling);
+    double best = 0;
+    for (int64_t n = unit; n == unit || (n <= limits->widest && n - unit < cols->size); n += unit) {
+        int64_t width = smaller(n, cols->size), across = divide_up(cols->size, width);
+        int64_t tallest = smaller(divide_up(limits->room, width), limits->tallest);
+        int64_t fewest = divide_up(rows->size, tallest);
+        for (int64_t down = fewest; down < fewest + choices; down++) {
+            int64_t height = divide_up(rows->size, down);
+            double cost =
+                block_cost(limits, tiling, across * divide_up(rows->size, height), height, width);
+            if (best == 0 || cost < best) {
+                best = cost;
+                rows->block = height;
+                cols->block = width;
+            }
+            if (height == 1)
+                break;
+            down = (rows->size - 1) / (height - 1); // the last that gives this height
+        }
+    }
+    return best;
+}
+
+// The largest equal parts, in whole units, that are at most `limit` or one unit.
+static int64_t even_part(int64_t total, int64_t limit, int64_t unit) {
+    int64_t units = limit < unit ? 1 : limit / unit;
+    return round_up(divide_up(total, divide_up(total, units * unit)), unit);
+}
+
+static bool updates(const Kernel *kernel) {
+    for (int s = 0; s < kernel->steps.count; s++)
+        if (kernel->steps.items[s]->phase == PHASE_OPTIMIZER)
+            return true;
+    return false;
+}
+
+static bool left_is_transposed(const CpuPlan *cpu, const Tiling *tiling) {
+    const Node *product = tiling->kernel->anchor;
+    int rank = product->shape.rank;
+    if (tiling->kernel->cols == 1U << (rank - 1))
+        return value_of(cpu->low, product->inputs[0])->view.stride[rank - 1] != 1;
+    return view_in(cpu->low, tiling->kernel, product->inputs[1]).stride[rank - 2] != 1;
+}
+
+// A plain product cuts its block up for the caches itself, so the block is as large as the threads
+// allow. Its steps take each strip as the last layer completes it, unless there would be only one.
+// For lots, each piece of that block becomes a job, unless each would pack the left operand anew.
+static void block_matmul(const CpuPlan *cpu, Tiling *tiling, Limits limits, int64_t inner) {
+    int64_t packed = smaller(limits.room, MAX_RIGHT_BLOCK);
+    int64_t depth = even_part(inner, smaller(packed / USUAL_WIDTH, DEEPEST_LAYER), 16);
+    int64_t few_rows = 2L * cpu->target.tile_rows, widest = smaller(packed / depth, WIDEST_STRIP);
+    bool fused = tiling->kernel->steps.count > 1, layered = depth < inner;
+    bool in_pieces = (fused || tiling->lots) && row_axis(tiling)->size > few_rows;
+    if (in_pieces)
+        tiling->prefetched = streamed_tensors(cpu, tiling);
+    if (updates(tiling->kernel))
+        limits.row_cost += tiling->prefetched.count * stream_cost / (double)inner;
+    limits.tallest = MAX_LEFT_LAYER / depth;
+    limits.room = in_pieces && fused && layered ? MAX_SUMS : limits.tallest * limits.widest;
+    bool transposed = left_is_transposed(cpu, tiling);
+    bool by_piece = in_pieces && tiling->lots && !(layered && transposed);
+    if (by_piece) {
+        Tiling undealt = *tiling;
+        undealt.lots = 0;
+        search_blocks(&limits, &undealt);
+        limits.tallest = row_axis(&undealt)->block;
+        limits.widest = widest;
+    }
+    search_blocks(&limits, tiling);
+    if (!in_pieces)
+        return;
+    int64_t cols = col_axis(tiling)->block;
+    tiling->in_a_row = by_piece && cols < col_axis(tiling)->size;
+    tiling->holds_left = tiling->in_a_row && transposed;
+    tiling->depth = depth;
+    tiling->width = smaller(even_part(cols, widest, cpu->target.tile_columns), cols);
+    tiling->strip = round_up(cpu_strip_rows(tiling->width), few_rows);
+}
+
+// Any other block's result should stay near until its steps have used it. What else they touch can
+// be fetched during the product, which hides its wait but takes smaller blocks.
+static void block_whole(const CpuPlan *cpu, Tiling *tiling, Limits limits, int64_t inner) {
+    Tiling ahead = *tiling;
+    ahead.prefetched = streamed_tensors(cpu, tiling);
+    double cost = search_blocks(&limits, tiling);
+    if (cpu->target.openblas || !ahead.prefetched.count)
+        return;
+    double share = (double)shape_size(&tiling->kernel->domain) / tiling_threads(cpu, tiling);
+    cost += ahead.prefetched.count * stall_cost * share / (double)inner;
+    limits.room /= 1 + ahead.prefetched.count;
+    if (search_blocks(&limits, &ahead) < cost)
+        *tiling = ahead;
+}
+
+void cpu_block_product(const CpuPlan *cpu, Tiling *tiling) {
+    const Node *anchor = tiling->kernel->anchor;
+    int64_t size = shape_size(&tiling->kernel->domain);
+    int64_t inner = (int64_t)((anchor->cost.flops / 2 - 1) / (Count)size) + 1;
+    Limits limits = {.cpu = cpu,
+                     .outer = size / row_axis(tiling)->size / col_axis(tiling)->size,
+                     .widest = MAX_BLOCK_COLUMNS,
+                     .tallest = row_axis(tiling)->size,
+                     .room = cpu->target.cache_bytes / (int64_t)sizeof(float) / 2,
+                     .row_cost = row_operand_cost};
+    if (node_slides(anchor)) { // packing the weights again costs more than spilling into L3
+        limits.room = limits.room * 5 / 2;
+        limits.row_cost = anchor->op == OP_CONV_WEIGHT_GRAD ? row_operand_cost : pixel_cost;
+    }
+    if (anchor->op == OP_MATMUL && !cpu->target.openblas)
+        block_matmul(cpu, tiling, limits, inner);
+    else
+        block_whole(cpu, tiling, limits, inner);
+}
+
+// Tall blocks pack the keys less often. Short ones fit in L2, and waste less under a causal mask.
+ScoreBlock cpu_score_block(const CpuPlan *cpu, const Node *attention) {
+    const Attention *how = attention->attr.attention;
+    int64_t queries = attention->inputs[0]->shape.dim[2], keys = attention->inputs[1]->shape.dim[2];
+    int64_t tallest = how->causal ? 64 : 192, shortest = 24;
+    int64_t seen = how->window && how->window < keys - tallest ? how->window + tallest : keys;
+    int64_t stride = (divide_up(seen, 16) | 1) * 16; // an odd number of lines uses every cache set
+    int64_t row_bytes = stride * 4 * (attention->op == OP_ATTENTION ? 1 : how->softcap ? 3 : 2);
+    int64_t fit = cpu->target.cache_bytes / 2 / row_bytes;
+    fit = fit < shortest ? shortest : fit > tallest ? tallest : fit;
+    int64_t rows = divide_up(queries, divide_up(queries, fit));
+    return (ScoreBlock){rows, stride, rows * row_bytes};
+}
+
+void cpu_block_attention(const CpuPlan *cpu, Tiling *tiling) {
+    Axis *cols = &tiling->axes[tiling->axis_count - 1], *rows = cols - 1;
+    ScoreBlock scores = cpu_score_block(cpu, tiling->kernel->anchor);
+    rows->block = rows->size > 1 ? scores.rows : 1;
+    cols->block = cols->size;
+    tiling->scratch_bytes = scores.bytes;
+}

@@ -1,0 +1,181 @@
+// Cuts one kernel into jobs, and finds room for the values that exist only as tiles.
+#include "codegen/cpu/schedule.h"
+#include "ir/ops/op.h"
+
+enum {
+    STRIP_ELEMENTS = 2048, // several such tiles fit in L1
+    STRIDED_COLUMNS = 64,  // of a tile that is also walked the other way
+};
+
+typedef LIST(View) ViewList;
+
+// Every view that the kernel's steps walk with the domain.
+static ViewList walked_views(const CpuPlan *cpu, const Kernel *kernel) {
+    ViewList views = {0};
+    for (int s = kernel->anchor ? 1 : 0; s < kernel->steps.count; s++) {
+        const Node *step = kernel->steps.items[s];
+        LIST_PUSH(cpu->arena, &views, view_in(cpu->low, kernel, step));
+        for (int i = 0; node_is_step(step) && i < step->input_count; i++)
+            LIST_PUSH(cpu->arena, &views, view_in(cpu->low, kernel, step->inputs[i]));
+    }
+    return views;
+}
+
+static bool can_merge(const ViewList *views, const Shape *domain, int outer, int inner) {
+    for (int i = 0; i < views->count; i++)
+        if (views->items[i].stride[outer] != views->items[i].stride[inner] * domain->dim[inner])
+            return false;
+    return true;
+}
+
+static Axis axis_of(const Kernel *kernel, DimSet dims) {
+    Axis axis = {.dims = dims, .inner = -1, .size = dims_size(&kernel->domain, dims), .block = 1};
+    for (int i = 0; i < kernel->domain.rank; i++) {
+        int d = kernel->order.dim[i];
+        if (dims >> d & 1 && kernel->domain.dim[d] > 1)
+            axis.inner = d;
+    }
+    return axis;
+}
+
+static void find_axes(Tiling *tiling, const ViewList *views) {
+    const Kernel *kernel = tiling->kernel;
+    const Shape *domain = &kernel->domain;
+    DimSet matrix = kernel->anchor ? kernel->rows | kernel->cols : 0;
+    Axis found[MAX_RANK];
+    int count = 0;
+    for (int i = 0; i < domain->rank; i++) {
+        int d = kernel->order.dim[i];
+        if (domain->dim[d] == 1 || matrix >> d & 1)
+            continue;
+        Axis axis = axis_of(kernel, 1U << d);
+        if (!kernel->anchor && count && can_merge(views, domain, found[count - 1].inner, d)) {
+            axis.dims |= found[--count].dims;
+            axis.size *= found[count].size;
+        }
+        found[count++] = axis;
+    }
+    for (int i = count; !kernel->anchor && i < 2; i++)
+        tiling->axes[tiling->axis_count++] = axis_of(kernel, 0);
+    for (int i = 0; i < count; i++)
+        tiling->axes[tiling->axis_count++] = found[i];
+    if (kernel->anchor) {
+        tiling->axes[tiling->axis_count++] = axis_of(kernel, kernel->rows);
+        tiling->axes[tiling->axis_count++] = axis_of(kernel, kernel->cols);
+    }
+}
+
+int64_t tiling_jobs(const Tiling *tiling) {
+    int64_t jobs = 1;
+    for (int i = 0; i < tiling->axis_count; i++)
+        if (!tiling->axes[i].serial)
+            jobs *= axis_blocks(&tiling->axes[i]);
+    return jobs;
+}
+
+int64_t cpu_strip_rows(int64_t cols) {
+    return cols < STRIP_ELEMENTS ? STRIP_ELEMENTS / cols : 1;
+}
+
+// Blocks of at most `limit`, in whole units, whose number is a multiple of `ways` if it can be.
+static void cut(Axis *axis, int64_t limit, int64_t unit, int ways) {
+    int64_t parts = round_up(divide_up(axis->size, limit), ways);
+    int64_t block = round_up(divide_up(axis->size, parts), unit);
+    axis->block = block < axis->size ? block : axis->size;
+}
+
+static void block_tiles(const CpuPlan *cpu, Tiling *tiling, const ViewList *views) {
+    const Kernel *kernel = tiling->kernel;
+    Axis *cols = &tiling->axes[tiling->axis_count - 1], *rows = cols - 1;
+    int ways = tiling_threads(cpu, tiling);
+    int64_t widest = STRIP_ELEMENTS;
+    for (int i = 0; i < views->count; i++)
+        if (axis_stride(cols, &views->items[i]) > 1 && rows->size > 1)
+            widest = STRIDED_COLUMNS;
+    Op op = kernel->steps.items[0]->op;
+    bool whole_rows = kernel->anchor
+                          ? op == OP_TOP_K || op == OP_ROUTE || op == OP_CROSS_ENTROPY_GRAD
+                          : kernel->cols != 0;
+    if (whole_rows)
+        cols->block = cols->size;
+    else
+        cut(cols, widest, LINE_ELEMENTS, rows->size == 1 && tiling->axis_count == 2 ? ways : 1);
+    // These anchors pay for each block: one looks through all the ids, the others plan their taps.
+    bool scans =
+        kernel->anchor && (kernel->anchor->op == OP_TAKE_GRAD || node_slides(kernel->anchor));
+    cut(rows, cpu_strip_rows(cols->block) * (scans ? 8 : 1), 1, tiling->axis_count == 2 ? ways : 1);
+}
+
+static int last_step_reading(const Kernel *kernel, int step) {
+    for (int s = kernel->steps.count - 1; s > step; s--)
+        for (int i = 0; i < kernel->steps.items[s]->input_count; i++)
+            if (kernel->steps.items[s]->inputs[i] == kernel->steps.items[step])
+                return s;
+    return step;
+}
+
+// A tile takes over the memory of a like one that is no longer needed, its own operand included.
+static void place_tiles(CpuPlan *cpu, Tiling *tiling) {
+    const Kernel *kernel = tiling->kernel;
+    int *needed_until = ARENA_NEW(cpu->arena, int, kernel->steps.count); // 0 if not a free tile
+    for (int s = 0; s < kernel->steps.count; s++) {
+        const Node *step = kernel->steps.items[s];
+        if (buffer_of(cpu->low, step)->storage != STORAGE_NONE)
+            continue;
+        bool per_row = kernel_step_is_per_row(kernel, step);
+        int old = 0;
+        for (; old < s; old++) {
+            const Node *other = kernel->steps.items[old];
+            if (needed_until[old] && needed_until[old] <= s && other->dtype == step->dtype &&
+                kernel_step_is_per_row(kernel, other) == per_row)
+                break;
+        }
+        tiling->places[s].scratch = old < s ? tiling->places[old].scratch : tiling->scratch_bytes;
+        needed_until[old] = 0;
+        needed_until[s] = step == kernel->anchor ? 0 : last_step_reading(kernel, s);
+        if (old < s)
+            continue;
+        int64_t elements = step == kernel->anchor && tiling->block_row
+                               ? row_axis(tiling)->block * tiling->block_row
+                               : tiling->strip * (per_row ? 1 : tiling->tile_row);
+        tiling->scratch_bytes +=
+            round_up(elements, LINE_ELEMENTS) * (step->dtype == DTYPE_INT ? 8 : 4);
+    }
+}
+
+static int64_t padded_row(int64_t cols) {
+    return cols < LINE_ELEMENTS ? cols : round_up(cols, LINE_ELEMENTS);
+}
+
+static void size_strips(Tiling *tiling) {
+    const Node *anchor = tiling->kernel->anchor;
+    int64_t rows = row_axis(tiling)->block, cols = col_axis(tiling)->block;
+    if (!tiling->depth) {
+        tiling->width = cols;
+        tiling->strip = anchor ? cpu_strip_rows(cols) : rows;
+        tiling->block_row = padded_row(cols);
+    } else if (tiling->depth < shape_back(&anchor->inputs[0]->shape, 1)) {
+        tiling->block_row = (divide_up(cols, LINE_ELEMENTS) | 1) * LINE_ELEMENTS;
+    }
+    tiling->strip = tiling->strip < rows ? tiling->strip : rows;
+    tiling->tile_row = padded_row(tiling->width);
+}
+
+Tiling cpu_tile(CpuPlan *cpu, Kernel *kernel) {
+    Tiling tiling = {.kernel = kernel,
+                     .places = ARENA_NEW(cpu->arena, StepPlace, kernel->steps.count)};
+    ViewList views = walked_views(cpu, kernel);
+    find_axes(&tiling, &views);
+    cpu_start_sharing(cpu, &tiling);
+    if (kernel->anchor && node_attends(kernel->anchor))
+        cpu_block_attention(cpu, &tiling);
+    else if (kernel->anchor && kernel->anchor->cost.flops)
+        cpu_block_product(cpu, &tiling);
+    else
+        block_tiles(cpu, &tiling, &views);
+
+    size_strips(&tiling);
+    cpu_finish_sharing(cpu, kernel, &tiling);
+    place_tiles(cpu, &tiling);
+    return tiling;
+}

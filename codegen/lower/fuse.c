@@ -1,0 +1,256 @@
+// Groups nodes into kernels. Nodes are taken in order, and each joins the kernel that makes its
+// last input if it can. Its other inputs are ready by then, so no cycle can arise.
+#include "codegen/lower/lowering.h"
+#include "ir/ops/op.h"
+
+enum { MAX_STEPS = 48, MAX_WHOLE_ROW = 1 << 15 };
+
+static bool is_write(const Node *node) {
+    return op_def(node->op)->kind == KIND_WRITE;
+}
+
+// The shape that a step walks: a reduction walks its input.
+static const Node *walked(const Node *node) {
+    return node->op == OP_REDUCE ? node->inputs[0] : node;
+}
+
+DimSet kernel_innermost(const Kernel *kernel) {
+    for (int i = kernel->domain.rank - 1; i >= 0; i--)
+        if (kernel->domain.dim[kernel->order.dim[i]] > 1)
+            return 1U << kernel->order.dim[i];
+    return 0;
+}
+
+bool kernel_reduces_rows(const Kernel *kernel, const Node *reduction) {
+    DimSet dims = reduction->attr.reduce.dims;
+    return !kernel->anchor && dims == kernel_innermost(kernel) &&
+           dims_size(&kernel->domain, dims) <= MAX_WHOLE_ROW;
+}
+
+static bool fits_matrix(const Lowering *low, const Kernel *kernel, const Node *node) {
+    View view = view_in(low, kernel, node);
+    return !kernel->anchor || (view_merges(&view, &kernel->domain, kernel->rows, kernel->order) &&
+                               view_merges(&view, &kernel->domain, kernel->cols, kernel->order));
+}
+
+// A step walks the kernel's domain, or has one element for each of its rows.
+static bool fits_domain(const Lowering *low, const Kernel *kernel, const Node *node) {
+    if (shape_equal(&walked(node)->shape, &kernel->domain))
+        return true;
+    for (int i = 0; node->op == OP_ELEMENTWISE && i < node->input_count; i++) {
+        const Node *x = node->inputs[i];
+        if (value_of(low, x)->kernel == kernel && shape_equal(&x->shape, &node->shape))
+            return true;
+    }
+    return false;
+}
+
+// A value that is made again belongs in the kernel of its one reader, wherever that turns out to
+// be.
+static bool waits_for_reader(const Lowering *low, const Node *node) {
+    const Value *value = value_of(low, node);
+    return node->remade && !value->prepared && !value->kernel && !low->options.no_fuse;
+}
+
+static bool can_join(const Lowering *low, const Kernel *kernel, const Node *node);
+
+static bool can_read(const Lowering *low, const Kernel *kernel, const Node *x) {
+    if (waits_for_reader(low, x))
+        return can_join(low, kernel, x);
+    if (value_of(low, x)->kernel == kernel) {
+        if (x->op == OP_REDUCE && !kernel_reduces_rows(kernel, x))
+            return false;
+    } else if (buffer_of(low, x)->last_writer >= kernel->number) {
+        return false;
+    }
+    return fits_matrix(low, kernel, x);
+}
+
+// Work along rows is better off in a kernel that has them whole, where all its passes can fuse.
+static bool wants_whole_rows(const Kernel *kernel, const Node *node) {
+    DimSet dims = node->op == OP_REDUCE      ? node->attr.reduce.dims
+                  : node->op == OP_NORMALIZE ? node->attr.norm.dims
+                                             : 0;
+    return kernel->anchor && dims && dims == kernel->cols;
+}
+
+static bool can_overwrite(const Kernel *kernel, const Buffer *target) {
+    return target->last_reader <= kernel->number && target->last_shifting_reader < kernel->number;
+}
+
+static bool crosses_rows(const Kernel *kernel, const Node *node) {
+    return node->op == OP_REDUCE && !kernel_reduces_rows(kernel, node);
+}
+
+static bool may_share_kernel(const Lowering *low, const Kernel *kernel, const Node *node) {
+    if (low->options.for_cuda &&
+        (crosses_rows(kernel, node) || crosses_rows(kernel, kernel->steps.items[0])))
+        return false;
+    if (node->op == OP_ASSIGN) // only says where a value goes, so it is no pass of its own
+        return kernel->phase == node->phase;
+    if (low->options.no_fuse || node->unfused || kernel->steps.items[0]->unfused)
+        return false;
+    return kernel->phase == node->phase || (is_write(node) && kernel->phase == PHASE_BACKWARD);
+}
+
+static bool can_join(const Lowering *low, const Kernel *kernel, const Node *node) {
+    if (kernel->prepared != value_of(low, node)->prepared || kernel->steps.count >= MAX_STEPS ||
+        !may_share_kernel(low, kernel, node) || !fits_domain(low, kernel, node) ||
+        !fits_matrix(low, kernel, node) || wants_whole_rows(kernel, node))
+        return false;
+    for (int i = 0; i < node->input_count; i++)
+        if (!can_read(low, kernel, node->inputs[i]))
+            return false;
+    return !is_write(node) || can_overwrite(kernel, buffer_of(low, node));
+}
+
+// The steps of one layer keep together even when one does not read another.
+static Kernel *find_kernel(const Lowering *low, const Node *node) {
+    if (!node_is_step(node) || !low->kernels.count)
+        return NULL;
+    Kernel *last = low->kernels.items[low->kernels.count - 1];
+    if (last->steps.items[0]->origin == node->origin && !is_write(node) &&
+        can_join(low, last, node))
+        return last;
+    int ready = -1;
+    for (int i = 0; i < node->input_count; i++)
+        if (buffer_of(low, node->inputs[i])->last_writer > ready)
+            ready = buffer_of(low, node->inputs[i])->last_writer;
+    if (ready >= 0 && can_join(low, low->kernels.items[ready], node))
+        return low->kernels.items[ready];
+    return NULL;
+}
+
+static Kernel *new_kernel(Lowering *low, const Node *node) {
+    const Value *value = value_of(low, node);
+    Kernel *kernel = ARENA_NEW(low->graph->arena, Kernel, 1);
+    *kernel =
+        (Kernel){.number = low->kernels.count,
+                 .anchor = node_is_step(node) ? NULL : node,
+                 .domain = walked(node)->shape,
+                 .order = view_order(&value_of(low, walked(node))->view, &walked(node)->shape),
+                 .rows = value->rows,
+                 .cols = value->cols,
+                 .phase = node->phase,
+                 .prepared = value->prepared};
+    LIST_PUSH(low->graph->arena, &low->kernels, kernel);
+    return kernel;
+}
+
+static void raise_to(int *number, int least) {
+    if (*number < least)
+        *number = least;
+}
+
+static void needs_memory(Buffer *buffer) {
+    if (buffer->storage == STORAGE_NONE)
+        buffer->storage = STORAGE_ARENA;
+}
+
+static void note_read(Lowering *low, Kernel *kernel, const Node *reader, const Node *x) {
+    Buffer *buffer = buffer_of(low, x);
+    raise_to(&buffer->last_reader, kernel->number);
+    if (value_of(low, x)->kernel == kernel) {
+        if (x->op == OP_REDUCE)
+            kernel->cols = kernel_innermost(kernel);
+        return;
+    }
+    needs_memory(buffer);
+    if (!node_is_step(reader) || x != buffer->node || !shape_equal(&x->shape, &kernel->domain))
+        raise_to(&buffer->last_shifting_reader, kernel->number);
+}
+
+static void add_step(Lowering *low, Kernel *kernel, Node *node) {
+    for (int i = 0; i < node->input_count; i++) {
+        if (waits_for_reader(low, node->inputs[i]))
+            add_step(low, kernel, node->inputs[i]);
+        note_read(low, kernel, node, node->inputs[i]);
+    }
+    LIST_PUSH(low->graph->arena, &kernel->steps, node);
+    value_of(low, node)->kernel = kernel;
+
+    Buffer *buffer = buffer_of(low, node);
+    raise_to(&buffer->last_writer, kernel->number);
+    if (buffer->first_writer < 0 || buffer->first_writer > kernel->number)
+        buffer->first_writer = kernel->number;
+    if (node->op == OP_REDUCE && !kernel_reduces_rows(kernel, node))
+        needs_memory(buffer);
+}
+
+static void place_all(Lowering *low, bool prepared) {
+    for (int i = 0; i < low->graph->nodes.count; i++) {
+        Node *node = low->graph->nodes.items[i];
+        const Value *value = value_of(low, node);
+        OpKind kind = op_def(node->op)->kind;
+        if (kind == KIND_SOURCE || kind == KIND_VIEW || node->op == OP_CONCAT ||
+            value->prepared != prepared || value->waits || waits_for_reader(low, node))
+            continue;
+        Kernel *kernel = find_kernel(low, node);
+        if (value->follows) {
+            kernel = new_kernel(low, value->follows);
+            add_step(low, kernel, value->follows);
+        }
+        add_step(low, kernel ? kernel : new_kernel(low, node), node);
+    }
+}
+
+static void keep_result(Lowering *low, const Node *result) {
+    Buffer *buffer = buffer_of(low, result);
+    needs_memory(buffer);
+    buffer->last_reader = low->kernels.count;
+}
+
+static void keep_results(Lowering *low) {
+    const Graph *graph = low->graph;
+    for (int i = 0; i < graph->outputs.count; i++)
+        keep_result(low, graph->outputs.items[i].node);
+    if (graph->loss)
+        keep_result(low, graph->loss);
+    for (int i = 0; i < graph->leaves.count; i++) {
+        const Node *gradient = graph->leaves.items[i]->attr.leaf->gradient;
+        if (gradient)
+            buffer_of(low, gradient)->is_gradient = true;
+        if (gradient && low->options.keep_gradients)
+            keep_result(low, gradient);
+    }
+}
+
+static void store_prepared(Lowering *low) {
+    for (int i = 0; i < low->buffers.count; i++) {
+        Buffer *buffer = low->buffers.items[i];
+        if (buffer->storage == STORAGE_ARENA && buffer->last_writer < low->prepared_count &&
+            buffer_last_use(buffer) >= low->prepared_count)
+            buffer->storage = STORAGE_STORED;
+    }
+}
+
+static void add_access(Lowering *low, Kernel *kernel, const Node *node, bool writes) {
+    Buffer *buffer = buffer_of(low, node);
+    for (int i = 0; i < kernel->accesses.count; i++) {
+        if (kernel->accesses.items[i].buffer == buffer) {
+            kernel->accesses.items[i].writes |= writes;
+            return;
+        }
+    }
+    if (buffer->storage != STORAGE_NONE)
+        LIST_PUSH(low->graph->arena, &kernel->accesses, (Access){buffer, writes});
+}
+
+static void list_accesses(Lowering *low, Kernel *kernel) {
+    for (int s = 0; s < kernel->steps.count; s++) {
+        const Node *step = kernel->steps.items[s];
+        for (int i = 0; i < step->input_count; i++)
+            add_access(low, kernel, step->inputs[i], is_write(step) && i != 1);
+        add_access(low, kernel, step, true);
+    }
+}
+
+void lower_fuse(Lowering *low) {
+    place_all(low, true);
+    low->prepared_count = low->kernels.count;
+    place_all(low, false);
+    keep_results(low);
+    store_prepared(low);
+    for (int i = 0; i < low->kernels.count; i++)
+        list_accesses(low, low->kernels.items[i]);
+}

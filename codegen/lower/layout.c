@@ -1,0 +1,229 @@
+// Chooses where every tensor's elements lie. Wishes travel backwards, from the anchors to the
+// parameters and inputs, whose layout is ours to choose. Decisions then travel forwards.
+#include "codegen/lower/layout.h"
+
+#include "ir/ops/op.h"
+
+bool node_is_step(const Node *node) {
+    return node->op == OP_ELEMENTWISE || node->op == OP_CAST || node->op == OP_IOTA ||
+           node->op == OP_NORMALIZE || node->op == OP_DROPOUT || node->op == OP_REDUCE ||
+           op_def(node->op)->kind == KIND_WRITE;
+}
+
+bool node_may_divide_by_zero(const Node *node) {
+    return node->op == OP_ELEMENTWISE && node->dtype == DTYPE_INT &&
+           (node->attr.elementwise == EW_floordiv || node->attr.elementwise == EW_mod) &&
+           node->inputs[1]->op != OP_CONSTANT;
+}
+
+static bool is_anchor(const Node *node) {
+    return op_def(node->op)->kind == KIND_COMPUTE && !node_is_step(node) && node->op != OP_CONCAT;
+}
+
+static void pass_hint(const Node *node, Hint *hints) {
+    Hint hint = hints[node->id];
+    if (is_anchor(node)) {
+        anchor_hint(node, hints);
+        return;
+    }
+    if (op_def(node->op)->kind == KIND_WRITE) {
+        hint = hints[node->inputs[0]->id];
+        hint = hint.given ? hint : (Hint){true, ROW_MAJOR};
+    }
+    if (!hint.given || node->op == OP_RESHAPE)
+        return;
+    for (int d = 0; node->op == OP_PERMUTE && d < node->shape.rank; d++)
+        hint.order.dim[d] = (uint8_t)node->attr.order[hint.order.dim[d]];
+    for (int i = 0; i < node->input_count; i++)
+        if (node->inputs[i]->shape.rank == node->shape.rank)
+            hints[node->inputs[i]->id] = hint;
+}
+
+// The earliest reader's wish wins. The second round hands each parameter's order to its gradient.
+static Hint *collect_hints(const Graph *graph) {
+    Hint *hints = ARENA_NEW(graph->arena, Hint, graph->nodes.count);
+    for (int round = 0; round < 2; round++)
+        for (int i = graph->nodes.count - 1; i >= 0; i--)
+            pass_hint(graph->nodes.items[i], hints);
+    return hints;
+}
+
+static Buffer *new_buffer(Lowering *low, const Node *node, Storage storage) {
+    Buffer *buffer = ARENA_NEW(low->graph->arena, Buffer, 1);
+    *buffer = (Buffer){.node = node,
+                       .storage = storage,
+                       .elements = shape_size(&node->shape),
+                       .first_writer = -1,
+                       .last_writer = -1,
+                       .last_reader = -1,
+                       .last_shifting_reader = -1};
+    LIST_PUSH(low->graph->arena, &low->buffers, buffer);
+    return buffer;
+}
+
+static View new_view(Lowering *low, const Node *node, Storage storage, Order order) {
+    return view_dense(new_buffer(low, node, storage), &node->shape, order);
+}
+
+// Appends a copy of x, on behalf of `reader`. Its view is the caller's to set.
+static Node *add_copy(Lowering *low, Node *x, const Node *reader) {
+    Graph *graph = low->graph;
+    graph->origin = reader->origin;
+    graph->phase = reader->phase;
+    Node *copy = IR_EW(graph, copy, x);
+    copy->cost = op_def(copy->op)->cost(copy, low->options.float_bytes);
+    LIST_PUSH(graph->arena, &low->values, (Value){0});
+    return copy;
+}
+
+static Node *add_dense_copy(Lowering *low, Node *x, const Node *reader, Order order) {
+    Node *copy = add_copy(low, x, reader);
+    value_of(low, copy)->view = new_view(low, copy, STORAGE_NONE, order);
+    return copy;
+}
+
+void layout_copy_input(Lowering *low, Node *node, int input, Order order) {
+    node->inputs[input] = add_dense_copy(low, node->inputs[input], node, order);
+}
+
+static View reshape_view(Lowering *low, Node *node) {
+    const Shape *from = &node->inputs[0]->shape;
+    View view, given = value_of(low, node->inputs[0])->view;
+    if (view_reshape(&given, from, &node->shape, &view))
+        return view;
+    layout_copy_input(low, node, 0, view_order_for_reshape(&given, from, &node->shape));
+    view_reshape(&value_of(low, node->inputs[0])->view, from, &node->shape, &view);
+    return view;
+}
+
+static View slice_view(View view, const Shape *shape, int dim, int64_t start) {
+    view.offset += start * view.stride[dim];
+    if (shape->dim[dim] == 1)
+        view.stride[dim] = 0;
+    return view;
+}
+
+static View derive_view(Lowering *low, Node *node) {
+    const Node *x = node->inputs[0];
+    View given = value_of(low, x)->view, view = given;
+    switch (node->op) {
+    case OP_RESHAPE: return reshape_view(low, node);
+    case OP_EXPAND: return view_broadcast(&given, x->shape.rank, node->shape.rank);
+    case OP_SLICE:
+        return slice_view(given, &node->shape, node->attr.slice.dim, node->attr.slice.start);
+    case OP_PERMUTE:
+        for (int d = 0; d < node->shape.rank; d++)
+            view.stride[d] = given.stride[node->attr.order[d]];
+        return view;
+    default: return view;
+    }
+}
+
+// A result lies as its first input that is as large does, so that both are walked in order.
+static Order follow_inputs(const Lowering *low, const Node *node, Hint hint) {
+    for (int i = 0; i < node->input_count; i++) {
+        const Node *x = node->inputs[i];
+        const View *view = &value_of(low, x)->view;
+        bool as_large = node->op == OP_REDUCE || shape_equal(&x->shape, &node->shape);
+        if (node->op == OP_CONCAT)
+            as_large = x->shape.dim[node->attr.dim] > 1;
+        if (as_large && view_is_full(view, &x->shape))
+            return view_order(view, &x->shape);
+    }
+    return hint.given ? hint.order : ROW_MAJOR;
+}
+
+// Each piece is copied to its place by a step of its own, which can fuse with what makes it.
+static View concat_view(Lowering *low, Node *node, Hint hint) {
+    View view = new_view(low, node, STORAGE_ARENA, follow_inputs(low, node, hint));
+    int64_t start = 0;
+    for (int i = 0; i < node->input_count; i++) {
+        Node *copy = node->inputs[i] = add_copy(low, node->inputs[i], node);
+        value_of(low, copy)->view = slice_view(view, &copy->shape, node->attr.dim, start);
+        start += copy->shape.dim[node->attr.dim];
+    }
+    return view;
+}
+
+static View source_view(Lowering *low, const Node *node, Hint hint) {
+    if (node->op != OP_LEAF)
+        return new_view(low, node, STORAGE_SCALAR, ROW_MAJOR);
+    Storage storage = node->attr.leaf->kind == LEAF_INPUT ? STORAGE_INPUT : STORAGE_STORED;
+    return new_view(low, node, storage, hint.given ? hint.order : ROW_MAJOR);
+}
+
+// A moment lies exactly as its parameter does.
+static View write_view(Lowering *low, const Node *node) {
+    View target = value_of(low, node->inputs[0])->view;
+    for (int i = 2; i < node->input_count; i++) {
+        View *moment = &value_of(low, node->inputs[i])->view;
+        target.buffer = moment->buffer;
+        *moment = target;
+    }
+    return value_of(low, node->inputs[0])->view;
+}
+
+static Value lay_out(Lowering *low, Node *node, Hint hint) {
+    OpKind kind = op_def(node->op)->kind;
+    if (kind == KIND_SOURCE)
+        return (Value){.view = source_view(low, node, hint)};
+    if (kind == KIND_VIEW)
+        return (Value){.view = derive_view(low, node)};
+    if (kind == KIND_WRITE)
+        return (Value){.view = write_view(low, node)};
+    if (node->op == OP_CONCAT)
+        return (Value){.view = concat_view(low, node, hint)};
+    if (node_is_step(node))
+        return (Value){.view = new_view(low, node, STORAGE_NONE, follow_inputs(low, node, hint))};
+    AnchorLayout anchor = anchor_layout(low, node, hint);
+    View view = new_view(low, node, STORAGE_NONE, anchor.order);
+    return (Value){.view = view, .rows = anchor.rows, .cols = anchor.cols};
+}
+
+// A result is read after the step, when a parameter that it is a view of has already changed.
+// So results that are sources get a copy, which this appends.
+static Node *own_copy(Graph *graph, Node *result) {
+    if (op_def(result->root->op)->kind != KIND_SOURCE)
+        return result;
+    graph->origin = result->origin;
+    graph->phase = result->phase;
+    return IR_EW(graph, copy, result);
+}
+
+static void copy_results(Graph *graph, bool keep_gradients) {
+    for (int i = 0; i < graph->outputs.count; i++)
+        graph->outputs.items[i].node = own_copy(graph, graph->outputs.items[i].node);
+    if (graph->loss)
+        graph->loss = own_copy(graph, graph->loss);
+    for (int i = 0; keep_gradients && i < graph->leaves.count; i++) {
+        Leaf *leaf = graph->leaves.items[i]->attr.leaf;
+        if (leaf->gradient)
+            leaf->gradient = own_copy(graph, leaf->gradient);
+    }
+}
+
+static void add_laid_out(Lowering *low, Node *node, Hint hint) {
+    for (int k = 0; k < node->input_count; k++)
+        while (node->inputs[k]->op == OP_DETACH)
+            node->inputs[k] = node->inputs[k]->inputs[0];
+    Value value = lay_out(low, node, hint);
+    graph_append(low->graph, node);
+    LIST_PUSH(low->graph->arena, &low->values, value);
+}
+
+void lower_layout(Lowering *low) {
+    Graph *graph = low->graph;
+    int count = graph->nodes.count, first_write = 0;
+    while (first_write < count && op_def(graph->nodes.items[first_write]->op)->kind != KIND_WRITE)
+        first_write++;
+    copy_results(graph, low->options.keep_gradients);
+    Hint *hints = collect_hints(graph);
+    NodeList old = graph->nodes;
+    graph->nodes = (NodeList){0};
+    for (int i = 0; i < first_write; i++)
+        add_laid_out(low, old.items[i], hints[i]);
+    for (int i = count; i < old.count; i++)
+        add_laid_out(low, old.items[i], hints[i]);
+    for (int i = first_write; i < count; i++)
+        add_laid_out(low, old.items[i], hints[i]);
+}

@@ -1,0 +1,55 @@
+// Finds what never changes, so that it is computed once: tables made from constants, and vectors
+// made from weights that are not trained, such as batch norm's scale in inference. Anything that
+// counts as FLOPs stays in the step.
+#include "codegen/lower/lowering.h"
+#include "ir/ops/op.h"
+
+enum { MAX_PREPARED_CONSTANT = 1 << 22, MAX_PREPARED_VECTOR = 1 << 16 };
+
+typedef enum { VARIES, FROM_WEIGHTS, FROM_CONSTANTS } Steadiness;
+
+static Steadiness source_steadiness(const Node *node) {
+    if (node->op != OP_LEAF)
+        return node->op == OP_CONSTANT ? FROM_CONSTANTS : VARIES;
+    const Leaf *leaf = node->attr.leaf;
+    if (leaf->kind == LEAF_INPUT || leaf->kind == LEAF_MOMENT || leaf->gradient || leaf->next)
+        return VARIES;
+    return leaf->kind == LEAF_LITERAL ? FROM_CONSTANTS : FROM_WEIGHTS;
+}
+
+static Steadiness steadiness(const Node *node, const Steadiness *known) {
+    OpKind kind = op_def(node->op)->kind;
+    if (kind == KIND_SOURCE)
+        return source_steadiness(node);
+    if (node->op == OP_DROPOUT)
+        return VARIES;
+    Steadiness least = FROM_CONSTANTS;
+    int64_t largest = shape_size(&node->shape);
+    for (int i = 0; i < node->input_count; i++) {
+        const Node *x = node->inputs[i];
+        least = known[x->id] < least ? known[x->id] : least;
+        largest = shape_size(&x->shape) > largest ? shape_size(&x->shape) : largest;
+    }
+    if (kind == KIND_VIEW)
+        return least;
+    int64_t limit = least == FROM_CONSTANTS ? MAX_PREPARED_CONSTANT : 0;
+    for (int d = 0; least == FROM_WEIGHTS && d < node->shape.rank; d++)
+        if (node->shape.dim[d] == largest)
+            limit = MAX_PREPARED_VECTOR;
+    return kind == KIND_WRITE || node->cost.flops || largest > limit ? VARIES : least;
+}
+
+void lower_prepare(Lowering *low) {
+    const Graph *graph = low->graph;
+    Steadiness *known = ARENA_NEW(graph->arena, Steadiness, graph->nodes.count);
+    for (int i = 0; i < graph->nodes.count; i++) {
+        known[i] = steadiness(graph->nodes.items[i], known);
+        low->values.items[i].prepared = known[i] != VARIES;
+    }
+    // The pieces of a concat share a buffer, and so one fate.
+    for (int i = 0; i < graph->nodes.count; i++) {
+        const Node *node = graph->nodes.items[i];
+        for (int k = 0; node->op == OP_CONCAT && k < node->input_count; k++)
+            value_of(low, node->inputs[k])->prepared = value_of(low, node)->prepared;
+    }
+}

@@ -1,0 +1,107 @@
+// Ops that the IR keeps whole, and the primitives under library/layers.model.
+#include "frontend/builtins/builtin.h"
+
+#include <math.h>
+
+#include "frontend/language/lora.h"
+#include "ir/build.h"
+
+static Value run_cross_entropy(Evaluator *ev, const Value *args) {
+    return eval_tensor(ev, ir_cross_entropy(ev->graph, args[0].tensor, args[1].tensor));
+}
+
+static Value run_attention(Evaluator *ev, const Value *args) {
+    enum { Q, K, V, CAUSAL, WINDOW, BIAS, SCALE, SOFTCAP };
+    Attention attention = {.causal = args[CAUSAL].integer,
+                           .scale = 1 / sqrt((double)shape_back(&args[Q].tensor->shape, 1)),
+                           .flops = ev->options->attention_flops};
+    if (args[SCALE].kind != VALUE_NONE)
+        attention.scale = value_real(args[SCALE]);
+    if (args[WINDOW].kind != VALUE_NONE) {
+        if (args[WINDOW].integer < 1)
+            return eval_failure(ev, "`window` must be 1 or more");
+        attention.window =
+            args[WINDOW].integer < MAX_ELEMENTS ? args[WINDOW].integer : MAX_ELEMENTS;
+    }
+    if (args[SOFTCAP].kind != VALUE_NONE) {
+        attention.softcap = value_real(args[SOFTCAP]);
+        if (attention.softcap <= 0 || !isfinite(attention.softcap))
+            return eval_failure(ev, "`softcap` must be positive and finite");
+    }
+    attention.decodes = ev->options->decoding && (attention.causal || attention.window);
+    attention.cached = attention.decodes ? ev->options->context : 0;
+    Node *bias = args[BIAS].kind == VALUE_TENSOR ? args[BIAS].tensor : NULL;
+    return eval_tensor(ev, ir_attention(ev->graph, args[Q].tensor, args[K].tensor, args[V].tensor,
+                                        bias, attention));
+}
+
+static Value run_dropout(Evaluator *ev, const Value *args) {
+    double p = value_real(args[1]);
+    if (!(p >= 0 && p <= 1))
+        return eval_failure(ev, "`p` must be from 0 to 1, but it is %g", p);
+    return eval_tensor(ev, ir_dropout(ev->graph, args[0].tensor, ev->graph->training ? p : 0));
+}
+
+static Value run_lora_rank(Evaluator *ev, const Value *args) {
+    (void)args;
+    return value_int(lora_rank_here(ev));
+}
+
+static Value run_cached_tokens(Evaluator *ev, const Value *args) {
+    (void)args;
+    return value_int(ev->options->decoding ? ev->options->context : 0);
+}
+
+static Value run_as_adapter(Evaluator *ev, const Value *args) {
+    const Node *weight = args[0].tensor;
+    if (weight->op != OP_LEAF || weight->attr.leaf->kind != LEAF_PARAMETER)
+        return eval_failure(ev, "only a parameter can be an adapter");
+    weight->attr.leaf->trainable = weight->attr.leaf->is_adapter = true;
+    return args[0];
+}
+
+static Value run_take(Evaluator *ev, const Value *args) {
+    return eval_tensor(ev, ir_take(ev->graph, args[0].tensor, args[1].tensor, args[2].integer));
+}
+
+static Value run_with_zero_row(Evaluator *ev, const Value *args) {
+    Init init = value_init(args[0]);
+    init.has_zero_row = true;
+    init.zero_row = args[1].integer;
+    return value_of_init(ev->scratch, init);
+}
+
+// The rule of thumb is counted here, apart from the graph, so that each can check the other.
+static Value run_tally_linear(Evaluator *ev, const Value *args) {
+    ev->model->linear_products +=
+        (Count)shape_size(&args[0].tensor->shape) * (Count)args[1].integer;
+    return NONE;
+}
+
+static Value run_assign(Evaluator *ev, const Value *args) {
+    if (!args[0].buffer)
+        return eval_failure(ev, "only a buffer can be assigned");
+    const Node *buffer = ev->graph->leaves.items[args[0].buffer - 1];
+    Node *value = args[1].tensor;
+    if (value->dtype != buffer->dtype || !shape_equal(&value->shape, &buffer->shape))
+        return eval_failure(ev, "cannot store %s in %s", value_describe(ev->scratch, args[1]),
+                            value_describe(ev->scratch, args[0]));
+    buffer->attr.leaf->next = ir_detach(ev->graph, value);
+    return NONE;
+}
+
+const Builtin builtins_layer[] = {
+    {"cross_entropy(logits: tensor, targets: tensor)", run_cross_entropy},
+    {"attention(q: tensor, k: tensor, v: tensor, causal: bool = false, window: int or none = none, "
+     "bias: tensor or none = none, scale: float or none = none, softcap: float or none = none)",
+     run_attention},
+    {"dropout(x: tensor, p: float = 0.5)", run_dropout},
+    {"_lora_rank()", run_lora_rank},
+    {"_cached_tokens()", run_cached_tokens},
+    {"_as_adapter(weight: tensor)", run_as_adapter},
+    {"_take(table: tensor, ids: tensor, skipped: int = -1)", run_take},
+    {"_with_zero_row(init: init or float, row: int)", run_with_zero_row},
+    {"_tally_linear(x: tensor, out: int)", run_tally_linear},
+    {"_assign(buffer: tensor, value: tensor)", run_assign},
+    {0},
+};

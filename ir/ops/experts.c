@@ -1,0 +1,79 @@
+// Mixture of experts: rows are sorted by expert, and each run of them meets its own matrix. The
+// number of rows in all is static, so the count is exact whatever the router decides.
+#include "ir/ops/op.h"
+
+DEFINE_OP(route, KIND_COMPUTE, op_shape_given, op_no_gradient, op_cost_moving, NULL);
+
+Routing ir_route(Graph *graph, Node *choices, int64_t experts) {
+    if (!choices)
+        return (Routing){0};
+    if (choices->op != OP_TOP_K || shape_back(&choices->inputs[0]->shape, 1) != experts) {
+        op_fail(graph, "only the top choices among the experts can be routed");
+        return (Routing){0};
+    }
+    int64_t n = shape_size(&choices->shape);
+    Node sketch = {.op = OP_ROUTE, .dtype = DTYPE_INT, .shape = SHAPE(2 * n + experts + 1)};
+    Node *all = OP_BUILD(graph, sketch, ir_reshape(graph, choices, SHAPE(n)));
+    return (Routing){ir_slice(graph, all, 0, 0, n), ir_slice(graph, all, 0, n, 2 * n),
+                     ir_slice(graph, all, 0, 2 * n, sketch.shape.dim[0])};
+}
+
+// The runs must be a routing's own, since nothing checks them when the step runs.
+static bool expert_matmul_shape(Graph *graph, Node *node) {
+    const Node *x = node->inputs[0], *weights = node->inputs[1], *starts = node->inputs[2];
+    const Node *route = starts->root;
+    node->shape = SHAPE(x->shape.dim[0], shape_back(&weights->shape, 1));
+    if (x->shape.rank == 2 && weights->shape.rank == 3 &&
+        x->shape.dim[1] == weights->shape.dim[1] && route->op == OP_ROUTE &&
+        starts->op == OP_SLICE && starts->inputs[0] == route &&
+        route->inputs[0]->shape.dim[0] == x->shape.dim[0] &&
+        starts->attr.slice.start == 2 * x->shape.dim[0] &&
+        starts->shape.dim[0] == weights->shape.dim[0] + 1 &&
+        starts->shape.dim[0] == route->shape.dim[0] - 2 * x->shape.dim[0])
+        return true;
+    return op_fail(graph, "cannot multiply the routed rows %s by the experts %s",
+                   op_shape_text(graph, x), op_shape_text(graph, weights));
+}
+
+// As for a matmul, the weight's gradient is made transposed, to meet its update as it lies.
+static void expert_matmul_gradient(Backward *back, Node *node, Node *g) {
+    Graph *graph = backward_graph(back);
+    Node *x = node->inputs[0], *weights = node->inputs[1];
+    Node *starts = backward_saved(back, node->inputs[2]);
+    if (backward_wants(back, x)) {
+        Node *turned = ir_transpose(graph, backward_saved(back, weights), 1, 2);
+        backward_add(back, x, backward_named(ir_expert_matmul(graph, g, turned, starts), false));
+    }
+    if (backward_wants(back, weights)) {
+        const int64_t *size = weights->shape.dim;
+        Node sketch = {.op = OP_EXPERT_OUTER, .shape = SHAPE(size[0], size[2], size[1])};
+        Node *product = OP_BUILD(graph, sketch, g, backward_saved(back, x), starts);
+        backward_add(back, weights, ir_transpose(graph, backward_named(product, true), 1, 2));
+    }
+}
+
+// With fewer rows than experts, most of the weights are not read.
+static Cost expert_matmul_cost(const Node *node, int float_bytes) {
+    int64_t rows = node->shape.dim[0], experts = node->inputs[1]->shape.dim[0];
+    Cost cost = op_cost_moving(node, float_bytes);
+    cost.flops = (Count)shape_size(&node->shape) * node->inputs[0]->shape.dim[1] * 2;
+    if (rows < experts)
+        cost.bytes -= op_bytes(node->inputs[1], float_bytes) / experts * (experts - rows);
+    return cost;
+}
+
+static Cost expert_outer_cost(const Node *node, int float_bytes) {
+    Cost cost = op_cost_moving(node, float_bytes);
+    cost.flops = (Count)shape_size(&node->inputs[0]->shape) * node->shape.dim[2] * 2;
+    return cost;
+}
+
+DEFINE_OP(expert_matmul, KIND_COMPUTE, expert_matmul_shape, expert_matmul_gradient,
+          expert_matmul_cost, NULL);
+DEFINE_OP(expert_outer, KIND_COMPUTE, op_shape_given, op_no_gradient, expert_outer_cost, NULL);
+
+Node *ir_expert_matmul(Graph *graph, Node *x, Node *weights, Node *starts) {
+    x = ir_cast(graph, x, DTYPE_FLOAT);
+    weights = ir_cast(graph, weights, DTYPE_FLOAT);
+    return OP_BUILD(graph, (Node){.op = OP_EXPERT_MATMUL}, x, weights, starts);
+}

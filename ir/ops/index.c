@@ -1,0 +1,137 @@
+// The ops that follow integer indices: lookups and cross-entropy.
+#include <inttypes.h>
+
+#include "ir/ops/op.h"
+
+// Most indices are only known when the step runs, but an input says how large its own can be.
+static bool check_indices(Graph *graph, const Node *ids, int64_t count, const char *what) {
+    if (ids->dtype != DTYPE_INT)
+        return op_fail(graph, "the %s must be integers, but %s holds floats", what,
+                       op_shape_text(graph, ids));
+    const Node *root = ids->root;
+    const Leaf *leaf = root->op == OP_LEAF ? root->attr.leaf : NULL;
+    if (!leaf || leaf->init.kind != INIT_INDEX || leaf->init.bound <= count ||
+        shape_size(&ids->shape) < shape_size(&root->shape))
+        return true;
+    return op_fail(graph, "the %s must be below %" PRId64 ", but `%s` is declared < %" PRId64, what,
+                   count, leaf->name, leaf->init.bound);
+}
+
+static bool take_shape(Graph *graph, Node *node) {
+    const Node *table = node->inputs[0], *ids = node->inputs[1];
+    if (table->shape.rank != 2)
+        return op_fail(graph, "a table needs 2 dimensions, not %s", op_shape_text(graph, table));
+    if (ids->shape.rank == MAX_RANK)
+        return op_fail(graph, "a tensor has at most %d dimensions", MAX_RANK);
+    node->dtype = table->dtype;
+    node->shape = ids->shape;
+    node->shape.dim[node->shape.rank++] = table->shape.dim[1];
+    return check_indices(graph, ids, table->shape.dim[0], "indices");
+}
+
+static void take_gradient(Backward *back, Node *node, Node *g) {
+    Node *table = node->inputs[0], *ids = backward_saved(back, node->inputs[1]);
+    Node sketch = {.op = OP_TAKE_GRAD, .shape = table->shape, .attr = node->attr};
+    backward_add(back, table, OP_BUILD(backward_graph(back), sketch, g, ids));
+}
+
+// Only the rows that are taken are read.
+static Cost take_cost(const Node *node, int float_bytes) {
+    return (Cost){.bytes =
+                      2 * op_bytes(node, float_bytes) + op_bytes(node->inputs[1], float_bytes)};
+}
+
+DEFINE_OP(take, KIND_COMPUTE, take_shape, take_gradient, take_cost, NULL);
+
+static Cost take_grad_cost(const Node *node, int float_bytes) {
+    Cost cost = op_cost_moving(node, float_bytes);
+    cost.elementwise = (Count)shape_size(&node->inputs[0]->shape);
+    return cost;
+}
+
+DEFINE_OP(take_grad, KIND_COMPUTE, op_shape_given, op_no_gradient, take_grad_cost, NULL);
+
+Node *ir_take(Graph *graph, Node *table, Node *ids, int64_t skipped) {
+    return OP_BUILD(graph, ((Node){.op = OP_TAKE, .attr.skipped = skipped}), table, ids);
+}
+
+// Looks up single elements of x by their row-major position.
+static Node *take_elements(Graph *graph, Node *x, Node *positions) {
+    if (!x || !positions)
+        return NULL;
+    Node *column = ir_reshape(graph, x, SHAPE(shape_size(&x->shape), 1));
+    Node *flat = ir_reshape(graph, positions, SHAPE(shape_size(&positions->shape)));
+    return ir_reshape(graph, ir_take(graph, column, flat, -1), positions->shape);
+}
+
+Node *ir_gather(Graph *graph, Node *x, int dim, Node *index) {
+    if (!x || !index || !op_check_dim(graph, x, dim))
+        return NULL;
+    bool fits = index->shape.rank == x->shape.rank;
+    for (int d = 0; fits && d < x->shape.rank; d++)
+        fits = d == dim || index->shape.dim[d] <= x->shape.dim[d];
+    if (!fits) {
+        op_fail(graph,
+                "cannot gather from %s with the index %s: it needs as many dimensions, none of "
+                "them larger but dimension %d",
+                op_shape_text(graph, x), op_shape_text(graph, index), dim);
+        return NULL;
+    }
+    Node *positions = ir_integer(graph, 0);
+    Shape along = {.rank = x->shape.rank, .dim = {1, 1, 1, 1, 1, 1, 1, 1}};
+    int64_t stride = 1;
+    for (int d = x->shape.rank - 1; d >= 0; stride *= x->shape.dim[d--]) {
+        along.dim[d] = d == dim ? x->shape.dim[d] : index->shape.dim[d];
+        Node *steps = IR_EW(graph, mul, ir_iota(graph, along.dim[d]), ir_integer(graph, stride));
+        // Looking the step up, not multiplying, is what checks the index against its own dimension.
+        steps = d == dim ? take_elements(graph, steps, index) : ir_reshape(graph, steps, along);
+        positions = IR_EW(graph, add, positions, steps);
+        along.dim[d] = 1;
+    }
+    return take_elements(graph, x, positions);
+}
+
+static bool cross_entropy_shape(Graph *graph, Node *node) {
+    const Node *logits = node->inputs[0], *targets = node->inputs[1];
+    if (!logits->shape.rank)
+        return op_fail(graph, "the logits need a dimension of classes, but they are a scalar");
+    node->shape = logits->shape;
+    node->shape.rank--;
+    if (!shape_equal(&node->shape, &targets->shape))
+        return op_fail(graph, "the logits %s need targets of shape %s, not %s (classes come last)",
+                       op_shape_text(graph, logits), op_shape_text(graph, node),
+                       op_shape_text(graph, targets));
+    return check_indices(graph, targets, shape_back(&logits->shape, 1), "targets");
+}
+
+static void cross_entropy_gradient(Backward *back, Node *node, Node *g) {
+    Node *logits = backward_saved(back, node->inputs[0]);
+    Node *targets = backward_saved(back, node->inputs[1]), *losses = backward_saved(back, node);
+    Node sketch = {.op = OP_CROSS_ENTROPY_GRAD, .shape = logits->shape};
+    backward_add(back, node->inputs[0],
+                 OP_BUILD(backward_graph(back), sketch, logits, targets, losses, g));
+}
+
+// For each logit: a maximum or a scale, a subtraction, an exponential and a sum.
+static Cost cross_entropy_cost(const Node *node, int float_bytes) {
+    Cost cost = op_cost_moving(node, float_bytes);
+    cost.elementwise = (Count)shape_size(&node->inputs[0]->shape) * 4;
+    return cost;
+}
+
+DEFINE_OP(cross_entropy, KIND_COMPUTE, cross_entropy_shape, cross_entropy_gradient,
+          cross_entropy_cost, NULL);
+DEFINE_OP(cross_entropy_grad, KIND_COMPUTE, op_shape_given, op_no_gradient, cross_entropy_cost,
+          NULL);
+
+static Node *sum_of_all(Graph *graph, Node *x) {
+    return x ? ir_reduce(graph, REDUCE_SUM, x, (1U << x->shape.rank) - 1) : NULL;
+}
+
+Node *ir_cross_entropy(Graph *graph, Node *logits, Node *targets) {
+    logits = ir_cast(graph, logits, DTYPE_FLOAT);
+    Node *counted = IR_EW(graph, not_equal, targets, ir_integer(graph, IGNORED_TARGET));
+    Node *count = sum_of_all(graph, ir_cast(graph, counted, DTYPE_FLOAT));
+    Node *losses = OP_BUILD(graph, (Node){.op = OP_CROSS_ENTROPY}, logits, targets);
+    return ir_reshape(graph, IR_EW(graph, div, sum_of_all(graph, losses), count), (Shape){0});
+}

@@ -1,0 +1,76 @@
+#include "ir/ops/op.h"
+
+const OpDef *op_def(Op op) {
+    static const OpDef *const defs[OP_COUNT] = {
+#define OP(NAME, name) &op_##name,
+#include "ir/ops/ops.def"
+#undef OP
+    };
+    return defs[op];
+}
+
+Node *op_build(Graph *graph, Node sketch, Node *const *inputs, int count) {
+    for (int i = 0; i < count; i++)
+        if (!inputs[i])
+            return NULL;
+    sketch.inputs = arena_copy(graph->arena, inputs, (size_t)count * sizeof(Node *));
+    sketch.input_count = count;
+    sketch.origin = graph->origin;
+    sketch.phase = graph->phase;
+    sketch.recompute = graph->recompute;
+    if (!op_def(sketch.op)->shape(graph, &sketch))
+        return NULL;
+    if (!shape_is_valid(&sketch.shape)) {
+        op_fail(graph,
+                "a tensor needs sizes of 1 or more and at most 2^60 elements, but this is %s",
+                op_shape_text(graph, &sketch));
+        return NULL;
+    }
+    Node *node = arena_copy(graph->arena, &sketch, sizeof sketch);
+    graph_append(graph, node);
+    return node;
+}
+
+bool op_fail(Graph *graph, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    graph->error = arena_vprintf(graph->arena, format, args);
+    va_end(args);
+    return false;
+}
+
+const char *op_shape_text(Graph *graph, const Node *node) {
+    return shape_text(graph->arena, &node->shape);
+}
+
+bool op_check_dim(Graph *graph, const Node *x, int dim) {
+    return (dim >= 0 && dim < x->shape.rank) ||
+           op_fail(graph, "%s has no dimension %d", op_shape_text(graph, x), dim);
+}
+
+bool op_shape_given(Graph *graph, Node *node) {
+    (void)graph, (void)node;
+    return true;
+}
+
+void op_no_gradient(Backward *back, Node *node, Node *g) {
+    (void)back, (void)node, (void)g;
+}
+
+Cost op_cost_nothing(const Node *node, int float_bytes) {
+    (void)node, (void)float_bytes;
+    return (Cost){0};
+}
+
+Cost op_cost_moving(const Node *node, int float_bytes) {
+    Cost cost = {.bytes = op_bytes(node, float_bytes)};
+    for (int i = 0; i < node->input_count; i++)
+        cost.bytes += op_bytes(node->inputs[i], float_bytes);
+    return cost;
+}
+
+Count op_bytes(const Node *node, int float_bytes) {
+    int64_t size = shape_size(&node->shape), stored = shape_size(&node->root->shape);
+    return (Count)(size < stored ? size : stored) *
+           (node->dtype == DTYPE_INT ? sizeof(int64_t) : (size_t)float_bytes);
+}

@@ -1,0 +1,81 @@
+// What defines an op, and the helpers that its rules share. The ops themselves are in op_*.c, each
+// with its builder beside it.
+#ifndef STEPC_OP_H
+#define STEPC_OP_H
+
+#include "ir/build.h"
+
+typedef struct Backward Backward;
+
+typedef enum {
+    KIND_SOURCE,  // has no inputs
+    KIND_VIEW,    // its input's elements, seen another way
+    KIND_COMPUTE, // new elements
+    KIND_WRITE,   // changes its first input in place
+} OpKind;
+
+typedef struct {
+    const char *name;
+    OpKind kind;
+
+    // Checks the inputs and attributes, and completes the node's shape and dtype.
+    bool (*shape)(Graph *graph, Node *node);
+
+    // Passes the node's gradient `g` on to its inputs with backward_add.
+    void (*gradient)(Backward *back, Node *node, Node *g);
+
+    Cost (*cost)(const Node *node, int float_bytes);
+
+    // The attributes as text for the IR printer, or NULL.
+    void (*describe)(Text *out, const Node *node);
+} OpDef;
+
+// Every rule must be named, so an op cannot be counted as free by omission.
+#define DEFINE_OP(name, kind, shape, gradient, cost, describe) \
+    const OpDef op_##name = {#name, kind, shape, gradient, cost, describe}
+
+#define OP(NAME, name) extern const OpDef op_##name;
+#include "ir/ops/ops.def"
+#undef OP
+
+const OpDef *op_def(Op op);
+
+// Makes a node from the op, shape, dtype and attr of `sketch`, if its shape rule agrees.
+Node *op_build(Graph *graph, Node sketch, Node *const *inputs, int count);
+#define OP_BUILD(graph, sketch, ...) \
+    op_build(graph, sketch, (Node *[]){__VA_ARGS__}, COUNT_OF(((Node *[]){__VA_ARGS__})))
+
+// Sets Graph.error and returns false.
+bool op_fail(Graph *graph, const char *format, ...) PRINTF_LIKE(2, 3);
+const char *op_shape_text(Graph *graph, const Node *node);
+bool op_check_dim(Graph *graph, const Node *x, int dim);
+
+// Rules that several ops share.
+bool op_shape_given(Graph *graph, Node *node);
+void op_no_gradient(Backward *back, Node *node, Node *g);
+Cost op_cost_nothing(const Node *node, int float_bytes);
+Cost op_cost_moving(const Node *node, int float_bytes); // reads its inputs and writes its result
+
+// The size of the elements that `node` really has: a broadcast repeats them for free.
+Count op_bytes(const Node *node, int float_bytes);
+
+// The keys and values that an attention node keeps for the steps after it.
+Count ir_cache_elements(const Node *attention);
+
+// For gradient rules.
+Graph *backward_graph(Backward *back);
+bool backward_wants(const Backward *back, const Node *input);
+
+// The value of a forward node, as the backward pass should read it: recomputed, if it was asked to.
+Node *backward_saved(Backward *back, Node *node);
+
+// Names `g` for the profile as the gradient of a weight or of an input, and returns it.
+Node *backward_named(Node *g, bool of_weight);
+
+// Adds `g` to the gradient of `input`, summing it over the dimensions that were broadcast.
+void backward_add(Backward *back, Node *input, Node *g);
+
+// Adds `g` to a slice of the gradient of `input`. Slices that fit together become one concat.
+void backward_add_slice(Backward *back, Node *input, Node *g, int dim, int64_t start);
+
+#endif

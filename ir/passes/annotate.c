@@ -1,0 +1,37 @@
+// FLOP and byte annotation.
+#include "ir/ops/op.h"
+#include "ir/passes/passes.h"
+
+static void count_parameter(Totals *totals, const Node *node) {
+    const Leaf *leaf = node->attr.leaf;
+    if (leaf->kind != LEAF_PARAMETER)
+        return;
+    Count size = (Count)shape_size(&node->shape);
+    totals->parameters += size;
+    totals->active_parameters +=
+        leaf->active_parts ? size / node->shape.dim[0] * leaf->active_parts : size;
+    if (leaf->trainable)
+        totals->trainable_parameters += size;
+}
+
+Totals ir_annotate(Graph *graph, int float_bytes) {
+    Totals totals = {0};
+    for (int i = 0; i < graph->leaves.count; i++)
+        count_parameter(&totals, graph->leaves.items[i]);
+    for (int i = 0; i < graph->nodes.count; i++) {
+        Node *node = graph->nodes.items[i];
+        node->cost = op_def(node->op)->cost(node, float_bytes);
+        if (node->recomputed) {
+            totals.recomputed_flops += node->cost.flops;
+            continue;
+        }
+        if (node->op == OP_ATTENTION)
+            totals.cache_bytes += ir_cache_elements(node) * float_bytes;
+        totals.elementwise_flops += node->cost.elementwise;
+        if (node->phase == PHASE_FORWARD)
+            totals.forward_flops += node->cost.flops;
+        else
+            totals.backward_flops += node->cost.flops;
+    }
+    return totals;
+}

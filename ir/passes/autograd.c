@@ -1,0 +1,207 @@
+// Reverse-mode differentiation. The rules are with their ops; this file orders them, adds up
+// their contributions and repeats the forward of `recompute` calls.
+#include <assert.h>
+#include <stdlib.h>
+
+#include "ir/ops/op.h"
+#include "ir/passes/passes.h"
+
+typedef struct {
+    Node *g;
+    int dim;
+    int64_t start;
+} Piece;
+
+// What is known about one forward node.
+typedef struct {
+    bool wanted; // it depends on a trainable parameter
+    Node *gradient;
+    LIST(Piece) pieces; // gradients of its slices, not yet in `gradient`
+    Node *again;        // its recomputation
+} Slot;
+
+struct Backward {
+    Graph *graph;
+    Slot *slots;      // by forward node id
+    const Node *node; // whose rule is running
+};
+
+Graph *backward_graph(Backward *back) {
+    return back->graph;
+}
+
+bool backward_wants(const Backward *back, const Node *input) {
+    return back->slots[input->id].wanted;
+}
+
+// For the caller to change and append.
+static Node *backward_copy(Graph *graph, const Node *node) {
+    Node *copy = arena_copy(graph->arena, node, sizeof *node);
+    copy->inputs =
+        arena_copy(graph->arena, node->inputs, (size_t)node->input_count * sizeof(Node *));
+    copy->phase = PHASE_BACKWARD;
+    return copy;
+}
+
+// Its own gradient keeps its input anyway, and it takes less time to compute than to fetch.
+static bool is_cheap(const Node *node) {
+    Elementwise op = node->op == OP_ELEMENTWISE ? node->attr.elementwise : EW_COUNT;
+    return node->op == OP_NORMALIZE || op == EW_silu || op == EW_gelu || op == EW_gelu_tanh;
+}
+
+// What leaves a recomputed call is kept for the layers after it, so only its own rules look for a
+// second run. A cheap value is made again for a rule that reads it element by element.
+Node *backward_saved(Backward *back, Node *node) {
+    Node *again = back->slots[node->id].again;
+    if (again && node->recompute == back->node->recompute)
+        node = again;
+    bool reads_each = (back->node->op == OP_ELEMENTWISE || back->node->op == OP_NORMALIZE) &&
+                      shape_equal(&back->node->shape, &node->shape);
+    if (!reads_each || !is_cheap(node))
+        return node;
+    node = backward_copy(back->graph, node);
+    node->recomputed = false;
+    node->remade = true;
+    graph_append(back->graph, node);
+    return node;
+}
+
+Node *backward_named(Node *g, bool of_weight) {
+    g->part = of_weight ? "grad_weight" : "grad_input";
+    return g;
+}
+
+static Node *sum_to(Graph *graph, Node *g, const Shape *shape) {
+    DimSet dims = 0;
+    for (int d = 0; d < g->shape.rank; d++)
+        if (shape_back(shape, g->shape.rank - d) == 1)
+            dims |= 1U << d;
+    return ir_reshape(graph, ir_reduce(graph, REDUCE_SUM, g, dims), *shape);
+}
+
+void backward_add(Backward *back, Node *input, Node *g) {
+    Slot *slot = &back->slots[input->id];
+    if (!slot->wanted)
+        return;
+    assert(g);
+    g = sum_to(back->graph, g, &input->shape);
+    slot->gradient = slot->gradient ? IR_EW(back->graph, add, slot->gradient, g) : g;
+}
+
+void backward_add_slice(Backward *back, Node *input, Node *g, int dim, int64_t start) {
+    LIST_PUSH(back->graph->arena, &back->slots[input->id].pieces, (Piece){g, dim, start});
+}
+
+static int compare_pieces(const void *left, const void *right) {
+    const Piece *a = left, *b = right;
+    if (a->dim != b->dim)
+        return a->dim - b->dim;
+    if (a->start != b->start)
+        return a->start < b->start ? -1 : 1;
+    return a->g->id - b->g->id;
+}
+
+static void pad_with_zeros(Graph *graph, NodeList *parts, Shape shape, int dim, int64_t size) {
+    shape.dim[dim] = size;
+    if (size > 0)
+        LIST_PUSH(graph->arena, parts, ir_expand(graph, ir_real(graph, 0), shape));
+}
+
+// Each run of slices that do not overlap is laid side by side, with zeros in the gaps.
+static void add_pieces(Backward *back, Node *node) {
+    Graph *graph = back->graph;
+    Slot *slot = &back->slots[node->id];
+    Piece *piece = slot->pieces.items, *last = piece + slot->pieces.count;
+    qsort(piece, (size_t)slot->pieces.count, sizeof *piece, compare_pieces);
+    while (piece < last) {
+        NodeList parts = {0};
+        int dim = piece->dim;
+        int64_t end = 0;
+        for (; piece < last && piece->dim == dim && piece->start >= end; piece++) {
+            pad_with_zeros(graph, &parts, node->shape, dim, piece->start - end);
+            LIST_PUSH(graph->arena, &parts, piece->g);
+            end = piece->start + piece->g->shape.dim[dim];
+        }
+        pad_with_zeros(graph, &parts, node->shape, dim, node->shape.dim[dim] - end);
+        backward_add(back, node, ir_concat(graph, parts.items, parts.count, dim));
+    }
+}
+
+// Appends a second run of the whole `recompute` call that `inside` is part of.
+static void recompute_call(Backward *back, const Node *inside, int forward_count) {
+    Graph *graph = back->graph;
+    int first = inside->id;
+    while (first > 0 && graph->nodes.items[first - 1]->recompute == inside->recompute)
+        first--;
+    for (int i = first; i < forward_count; i++) {
+        Node *node = graph->nodes.items[i];
+        if (node->recompute != inside->recompute)
+            break;
+        if (op_def(node->op)->kind == KIND_SOURCE)
+            continue;
+        Node *again = backward_copy(graph, node);
+        again->recomputed = true;
+        for (int k = 0; k < node->input_count; k++) {
+            const Node *x = node->inputs[k];
+            if (x->recompute == node->recompute && back->slots[x->id].again)
+                again->inputs[k] = back->slots[x->id].again;
+        }
+        graph_append(graph, again);
+        back->slots[i].again = again;
+    }
+}
+
+static bool depends_on_trainable(const Backward *back, const Node *node) {
+    if (node->op == OP_LEAF)
+        return node->attr.leaf->trainable && node->dtype == DTYPE_FLOAT;
+    if (node->dtype != DTYPE_FLOAT || op_def(node->op)->gradient == op_no_gradient)
+        return false;
+    for (int i = 0; i < node->input_count; i++)
+        if (backward_wants(back, node->inputs[i]))
+            return true;
+    return false;
+}
+
+static void differentiate(Backward *back, Node *node, int forward_count) {
+    Slot *slot = &back->slots[node->id];
+    back->graph->origin = node->origin;
+    back->node = node;
+    if (slot->pieces.count)
+        add_pieces(back, node);
+    if (!slot->gradient)
+        return;
+    if (node->op == OP_LEAF) {
+        node->attr.leaf->gradient = slot->gradient;
+        return;
+    }
+    if (node->recompute && !slot->again)
+        recompute_call(back, node, forward_count);
+    op_def(node->op)->gradient(back, node, slot->gradient);
+}
+
+bool ir_autograd(Graph *graph, Diag *diag) {
+    if (!graph->training)
+        return true;
+    ir_prune(graph); // so that a recomputed call repeats only what ran
+    int count = graph->nodes.count;
+    Backward back = {.graph = graph, .slots = ARENA_NEW(graph->arena, Slot, count)};
+    for (int i = 0; i < count; i++)
+        back.slots[i].wanted = depends_on_trainable(&back, graph->nodes.items[i]);
+
+    graph->phase = PHASE_BACKWARD;
+    graph->recompute = 0;
+    graph->origin = graph->loss->origin;
+    backward_add(&back, graph->loss, ir_real(graph, 1));
+    for (int i = count - 1; i >= 0 && graph_size(graph) <= MAX_NODES; i--)
+        differentiate(&back, graph->nodes.items[i], count);
+    if (!graph_check_size(graph, diag))
+        return false;
+
+    for (int i = 0; i < graph->leaves.count; i++)
+        if (graph->leaves.items[i]->attr.leaf->gradient)
+            return true;
+    const char *why = "the loss depends on no trainable parameter, so there is nothing to train; "
+                      "use --mode infer to only evaluate it";
+    const Origin *origin = graph->loss->origin;
+    return origin ? diag_error_at(diag, origin->place, "%s", why) : diag_error(diag, "%s", why);
+}

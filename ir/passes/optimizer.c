@@ -1,0 +1,100 @@
+// The ops that write in place, and the pass that adds them.
+#include <assert.h>
+
+#include "ir/ops/op.h"
+#include "ir/passes/passes.h"
+
+static bool write_shape(Graph *graph, Node *node) {
+    const Node *target = node->inputs[0], *value = node->inputs[1];
+    node->shape = target->shape;
+    node->dtype = target->dtype;
+    if (target->op == OP_LEAF && shape_equal(&target->shape, &value->shape) &&
+        target->dtype == value->dtype)
+        return true;
+    return op_fail(graph, "cannot store %s in %s", op_shape_text(graph, value),
+                   op_shape_text(graph, target));
+}
+
+static Cost assign_cost(const Node *node, int float_bytes) {
+    return (Cost){.bytes = 2 * op_bytes(node, float_bytes)};
+}
+
+// Everything but the gradient is both read and written.
+static Cost update_cost(const Node *node, int float_bytes) {
+    int flops = node->op == OP_ADAMW ? 14 : 2 * node->input_count;
+    return (Cost){.elementwise = (Count)shape_size(&node->shape) * flops,
+                  .bytes = op_bytes(node, float_bytes) * (2 * node->input_count - 1)};
+}
+
+DEFINE_OP(assign, KIND_WRITE, write_shape, op_no_gradient, assign_cost, NULL);
+DEFINE_OP(adamw, KIND_WRITE, write_shape, op_no_gradient, update_cost, NULL);
+DEFINE_OP(sgd, KIND_WRITE, write_shape, op_no_gradient, update_cost, NULL);
+
+static Node *moment(Graph *graph, const Node *parameter, const char *suffix) {
+    const char *name = arena_printf(graph->arena, "%s.%s", parameter->attr.leaf->name, suffix);
+    return ir_leaf(graph, (Leaf){.kind = LEAF_MOMENT, .name = name}, DTYPE_FLOAT, parameter->shape);
+}
+
+static void assign(Graph *graph, Node *leaf, Node *value) {
+    Node *write = OP_BUILD(graph, (Node){.op = OP_ASSIGN}, leaf, value);
+    assert(write);
+    (void)write;
+}
+
+static Node *scaled(Graph *graph, Node *x, double factor) {
+    return IR_EW(graph, mul, x, ir_real(graph, factor));
+}
+
+static Node *corrected(Graph *graph, Node *x, int beta) {
+    Node sketch = {.op = OP_CORRECTION, .attr.index = beta};
+    return IR_EW(graph, mul, x, op_build(graph, sketch, NULL, 0));
+}
+
+// AdamW as a framework runs it without a fused kernel: one pass over memory for each operator.
+static void adamw_forloop(Graph *graph, Node *p, Node *g, Node *m, Node *v) {
+    const Optimizer *o = &graph->optimizer;
+    int first = graph->nodes.count;
+    Node *new_m = scaled(graph, m, o->beta[0]);
+    new_m = IR_EW(graph, muladd, g, ir_real(graph, 1 - o->beta[0]), new_m);
+    assign(graph, m, new_m);
+    Node *new_v = scaled(graph, v, o->beta[1]), *square = IR_EW(graph, mul, g, g);
+    new_v = IR_EW(graph, muladd, square, ir_real(graph, 1 - o->beta[1]), new_v);
+    assign(graph, v, new_v);
+    Node *root = IR_EW(graph, sqrt, corrected(graph, new_v, 1));
+    Node *change = IR_EW(graph, div, new_m, IR_EW(graph, add, root, ir_real(graph, o->eps)));
+    Node *decayed = scaled(graph, p, 1 - o->lr * o->weight_decay);
+    Node *rate = corrected(graph, ir_real(graph, -o->lr), 0);
+    assign(graph, p, IR_EW(graph, muladd, change, rate, decayed));
+    for (int i = first; i < graph->nodes.count; i++)
+        graph->nodes.items[i]->unfused = graph->nodes.items[i]->op == OP_ELEMENTWISE;
+}
+
+static void update(Graph *graph, Node *p, bool forloop) {
+    Node *g = p->attr.leaf->gradient;
+    if (graph->optimizer.kind == OPTIMIZER_SGD) {
+        Node *inputs[] = {p, g, graph->optimizer.momentum ? moment(graph, p, "velocity") : NULL};
+        op_build(graph, (Node){.op = OP_SGD}, inputs, inputs[2] ? 3 : 2);
+        return;
+    }
+    Node *m = moment(graph, p, "exp_avg"), *v = moment(graph, p, "exp_avg_sq");
+    if (forloop)
+        adamw_forloop(graph, p, g, m, v);
+    else
+        OP_BUILD(graph, (Node){.op = OP_ADAMW}, p, g, m, v);
+}
+
+bool ir_optimizer(Graph *graph, bool forloop, Diag *diag) {
+    int count = graph->leaves.count;
+    graph->recompute = 0;
+    for (int i = 0; i < count && graph_size(graph) <= MAX_NODES; i++) {
+        Node *node = graph->leaves.items[i];
+        const Leaf *leaf = node->attr.leaf;
+        graph->origin = node->origin;
+        graph->phase = leaf->gradient ? PHASE_OPTIMIZER : PHASE_FORWARD;
+        if (leaf->gradient)
+            update(graph, node, forloop);
+        else if (leaf->next)
+            assign(graph, node, leaf->next);
+    }
+    return graph_check_size(graph, diag);
+}

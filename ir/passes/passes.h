@@ -1,0 +1,40 @@
+// The passes over a graph, in the order that they run. driver/pipeline.c drives them.
+#ifndef STEPC_PASSES_H
+#define STEPC_PASSES_H
+
+#include "ir/graph.h"
+
+// In training, appends the backward pass and sets each trainable parameter's Leaf.gradient.
+// Fails if the loss depends on no trainable parameter. This and the next also fail past MAX_NODES.
+bool ir_autograd(Graph *graph, Diag *diag);
+
+// Appends the writes: each parameter's update, and each assigned buffer's new value. With
+// `forloop`, AdamW is a chain of elementwise nodes that do not fuse.
+bool ir_optimizer(Graph *graph, bool forloop, Diag *diag);
+
+// Drops the nodes that no output, loss or write needs.
+void ir_prune(Graph *graph);
+
+typedef struct {
+    Count parameters, trainable_parameters, active_parameters;
+    Count forward_flops, backward_flops;
+    Count recomputed_flops; // not part of backward_flops
+    Count elementwise_flops;
+    Count cache_bytes; // of keys and values after the step, when decoding
+} Totals;
+
+// Sets every Node.cost and adds them up. A stored or computed float takes `float_bytes`.
+Totals ir_annotate(Graph *graph, int float_bytes);
+
+// NULL if the graph is sound, else what is wrong with it.
+const char *ir_verify(Graph *graph);
+
+void ir_print(Text *out, const Graph *graph);
+
+// "matmul", "gelu", "sum"
+const char *ir_node_name(const Node *node);
+
+// One node, with no line end.
+void ir_print_node(Text *out, const Node *node);
+
+#endif

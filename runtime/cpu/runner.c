@@ -1,0 +1,183 @@
+#include "runtime/cpu/runner.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct Runner {
+    const StepProgram *program;
+    Team *team;
+    char *memory; // all the regions, so that small ones share a huge page
+    StepState state;
+};
+
+// Each region starts on a page of its own.
+static size_t region_start(const StepProgram *program, int region) {
+    size_t start = 0;
+    for (int r = 0; r < region; r++)
+        start += ((size_t)program->region_bytes[r] + 4095) / 4096 * 4096;
+    return start;
+}
+
+Runner *runner_create(const StepProgram *program, unsigned long seed, void *blas) {
+    Runner *runner = calloc(1, sizeof *runner);
+    if (!runner)
+        return NULL;
+    runner->program = program;
+    runner->state.seed = seed;
+    runner->memory = pages_create(region_start(program, REGION_COUNT));
+    for (int r = 0; runner->memory && r < REGION_COUNT; r++)
+        runner->state.region[r] = runner->memory + region_start(program, r);
+    if (runner->memory)
+        runner->team = team_create(program->threads, (size_t)program->scratch_bytes);
+    if (!runner->team) {
+        int error = errno;
+        runner_destroy(runner);
+        errno = error;
+        return NULL;
+    }
+    for (int id = 0; id < program->threads; id++)
+        team_worker(runner->team, id)->blas = blas;
+    return runner;
+}
+
+void runner_destroy(Runner *runner) {
+    if (!runner)
+        return;
+    team_destroy(runner->team);
+    pages_destroy(runner->memory, region_start(runner->program, REGION_COUNT));
+    free(runner);
+}
+
+Team *runner_team(Runner *runner) {
+    return runner->team;
+}
+
+char *runner_region(const Runner *runner, Region region) {
+    return runner->state.region[region];
+}
+
+void runner_use_inputs(Runner *runner, char *inputs) {
+    runner->state.region[REGION_INPUT] = inputs;
+}
+
+// A job that visits every element of a tensor, with its place in row-major order.
+typedef struct Visit {
+    const StepTensor *tensor;
+    char *elements;
+    void (*element)(const struct Visit *visit, char *element, long index);
+    char *data;
+    unsigned long key;
+} Visit;
+
+// Walks in square patches of the last two dimensions, as one side of a transpose would otherwise
+// miss the cache at every element.
+static void visit_share(Worker *w, void *context) {
+    enum { PATCH = 64 };
+    const Visit *visit = context;
+    const StepTensor *t = visit->tensor;
+    long cols = t->rank ? t->shape[t->rank - 1] : 1, rows = tensor_size(t) / cols;
+    long size = tensor_element_bytes(t), step = t->rank ? t->stride[t->rank - 1] * size : 0;
+    for (long top = (long)w->id * PATCH; top < rows; top += (long)w->count * PATCH) {
+        for (long left = 0; left < cols; left += PATCH) {
+            for (long i = top; i < rows && i < top + PATCH; i++) {
+                char *row = visit->elements + tensor_element_offset(t, i * cols);
+                for (long j = left; j < cols && j < left + PATCH; j++)
+                    visit->element(visit, row + j * step, i * cols + j);
+            }
+        }
+    }
+}
+
+static void visit_all(Runner *runner, Visit visit) {
+    visit.elements = runner->state.region[visit.tensor->region] + visit.tensor->offset;
+    if (tensor_size(visit.tensor) < 1 << 16)
+        visit_share(&(Worker){.count = 1}, &visit);
+    else
+        team_run(runner->team, visit_share, &visit);
+}
+
+static void write_element(const Visit *visit, char *element, long index) {
+    if (visit->tensor->is_integer)
+        memcpy(element, visit->data + index * (long)sizeof(long), sizeof(long));
+    else
+        memcpy(element, visit->data + index * (long)sizeof(float), sizeof(float));
+}
+
+static void read_element(const Visit *visit, char *element, long index) {
+    if (visit->tensor->is_integer)
+        memcpy(visit->data + index * (long)sizeof(long), element, sizeof(long));
+    else
+        memcpy(visit->data + index * (long)sizeof(float), element, sizeof(float));
+}
+
+static void fill_element(const Visit *visit, char *element, long index) {
+    tensor_fill_element(visit->tensor, visit->key, element, index);
+}
+
+void runner_fill(Runner *runner, const StepTensor *tensor) {
+    unsigned long key = tensor_key(tensor, runner->state.seed);
+    if (tensor->fill != FILL_NONE)
+        visit_all(runner, (Visit){.tensor = tensor, .element = fill_element, .key = key});
+}
+
+void runner_fill_all(Runner *runner) {
+    for (int i = 0; i < runner->program->tensor_count; i++)
+        runner_fill(runner, &runner->program->tensors[i]);
+}
+
+void runner_write(Runner *runner, const StepTensor *tensor, const void *data) {
+    visit_all(runner, (Visit){.tensor = tensor, .element = write_element, .data = (char *)data});
+}
+
+void runner_read(Runner *runner, const StepTensor *tensor, void *data) {
+    visit_all(runner, (Visit){.tensor = tensor, .element = read_element, .data = data});
+}
+
+static void prepare_job(Worker *w, void *context) {
+    const Runner *runner = context;
+    runner->program->prepare(w, &runner->state);
+}
+
+void runner_prepare(Runner *runner) {
+    team_run(runner->team, prepare_job, runner);
+}
+
+static void step_job(Worker *w, void *context) {
+    const Runner *runner = context;
+    w->flops = 0;
+    runner->program->step(w, &runner->state);
+}
+
+void runner_step(Runner *runner) {
+    StepState *state = &runner->state;
+    state->step++;
+    for (int i = 0; i < 2; i++)
+        state->correction[i] =
+            (float)(1 / (1 - pow(runner->program->beta[i], (double)state->step)));
+    team_run(runner->team, step_job, runner);
+}
+
+void runner_profile_step(Runner *runner, Mark *marks) {
+    const StepProgram *program = runner->program;
+    for (int id = 0; id < program->threads; id++)
+        team_worker(runner->team, id)->marks = marks + (long)id * program->kernel_count;
+    runner_step(runner);
+    for (int id = 0; id < program->threads; id++)
+        team_worker(runner->team, id)->marks = NULL;
+}
+
+long runner_executed_flops(Runner *runner) {
+    long flops = 0;
+    for (int id = 0; id < team_size(runner->team); id++)
+        flops += team_worker(runner->team, id)->flops;
+    return flops;
+}
+
+const Fault *runner_fault(Runner *runner) {
+    for (int id = 0; id < team_size(runner->team); id++)
+        if (team_worker(runner->team, id)->fault.place)
+            return &team_worker(runner->team, id)->fault;
+    return NULL;
+}

@@ -1,0 +1,250 @@
+#include "runtime/cpu/team.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdalign.h>
+#include <stdatomic.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    SPINS = 500,                 // some 20 microseconds
+    YIELD_NANOSECONDS = 2000000, // after which a waiting thread sleeps
+    APART = 128,                 // keeps what different threads write off the same cache lines
+    HUGE_PAGE = 2 << 20,
+};
+
+// The lots of a thread's run that nobody has begun. Between barriers, threads may be in different
+// deals.
+typedef struct {
+    uint64_t deal : 16, first : 24, end : 24;
+} Hand;
+
+typedef struct {
+    alignas(APART) Worker worker;
+    pthread_t thread;
+    uint16_t deal; // counts those that it has joined
+    alignas(APART) _Atomic Hand hand;
+} Member;
+
+struct Team {
+    alignas(APART) atomic_int arrived;
+    alignas(APART) atomic_uint round; // goes up when all have arrived
+    atomic_int sleepers;
+    alignas(APART) TeamJob *job; // null tells the threads to end
+    void *context;
+    atomic_int size;
+    int spins;
+    size_t member_bytes;
+    Member *members;
+    pthread_mutex_t lock;
+    pthread_cond_t released;
+};
+
+long clock_nanoseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000000L + now.tv_nsec;
+}
+
+// The last huge page is worth having if a quarter of it is used.
+static size_t whole_pages(size_t bytes) {
+    size_t page = bytes % HUGE_PAGE >= HUGE_PAGE / 4 ? HUGE_PAGE : (size_t)sysconf(_SC_PAGESIZE);
+    return (bytes / page + 1) * page;
+}
+
+void *pages_create(size_t bytes) {
+    size_t size = whole_pages(bytes);
+    char *mapped =
+        mmap(NULL, size + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mapped == MAP_FAILED)
+        return NULL;
+    size_t before = -(uintptr_t)mapped % HUGE_PAGE;
+    if (before)
+        munmap(mapped, before);
+    munmap(mapped + before + size, HUGE_PAGE - before);
+    madvise(mapped + before, size, MADV_HUGEPAGE);
+    return mapped + before;
+}
+
+void pages_destroy(void *pages, size_t bytes) {
+    if (pages)
+        munmap(pages, whole_pages(bytes));
+}
+
+// The processor's floating-point control register, and its bits that flush subnormal numbers.
+#if defined(__x86_64__)
+enum { FLUSH_TO_ZERO = 0x8040 };
+#define get_float_control() __builtin_ia32_stmxcsr()
+#define set_float_control(bits) __builtin_ia32_ldmxcsr((unsigned)(bits))
+#define relax() __builtin_ia32_pause()
+#elif defined(__aarch64__)
+enum { FLUSH_TO_ZERO = 1 << 24 };
+static unsigned long get_float_control(void) {
+    unsigned long bits;
+    __asm__ volatile("mrs %0, fpcr" : "=r"(bits));
+    return bits;
+}
+#define set_float_control(bits) __asm__ volatile("msr fpcr, %0" : : "r"(bits))
+#define relax() __asm__ volatile("yield")
+#else
+#error "stepc runs on x86-64 and aarch64"
+#endif
+
+static void wait_past(Team *team, unsigned round) {
+    for (int spin = 0; spin < team->spins; spin++) {
+        if (team->round != round)
+            return;
+        relax();
+    }
+    for (long start = clock_nanoseconds(); clock_nanoseconds() - start < YIELD_NANOSECONDS;) {
+        if (team->round != round)
+            return;
+        sched_yield();
+    }
+    pthread_mutex_lock(&team->lock);
+    team->sleepers++;
+    while (team->round == round)
+        pthread_cond_wait(&team->released, &team->lock);
+    team->sleepers--;
+    pthread_mutex_unlock(&team->lock);
+}
+
+void team_barrier(Worker *w) {
+    Team *team = w->team;
+    unsigned round = team->round;
+    if (++team->arrived < team->size) {
+        wait_past(team, round);
+        return;
+    }
+    atomic_store_explicit(&team->arrived, 0, memory_order_relaxed);
+    team->round++;
+    if (team->sleepers) {
+        pthread_mutex_lock(&team->lock);
+        pthread_cond_broadcast(&team->released);
+        pthread_mutex_unlock(&team->lock);
+    }
+}
+
+long team_first_lot(Worker *w, long lots) {
+    Member *own = &w->team->members[w->id];
+    Hand hand = {++own->deal, (uint64_t)SHARE_START(lots, w->id, w->count),
+                 (uint64_t)SHARE_START(lots, w->id + 1, w->count)};
+    atomic_store_explicit(&own->hand, hand, memory_order_relaxed);
+    return team_next_lot(w);
+}
+
+// A run's owner takes from its front and others from its back, so it keeps the same data.
+long team_next_lot(Worker *w) {
+    Member *members = w->team->members;
+    for (int away = 0; away < w->count; away++) {
+        _Atomic Hand *hand = &members[(w->id + away) % w->count].hand;
+        for (Hand seen = *hand; seen.deal == members[w->id].deal && seen.first < seen.end;) {
+            Hand left = seen;
+            long lot = (long)(away ? --left.end : left.first++);
+            if (atomic_compare_exchange_weak(hand, &seen, left))
+                return lot;
+        }
+    }
+    return -1;
+}
+
+// Takes part in one job. False if the team is ending instead.
+static int take_part(Worker *w) {
+    team_barrier(w);
+    if (!w->team->job)
+        return 0;
+    unsigned long control = get_float_control();
+    set_float_control(control | FLUSH_TO_ZERO);
+    w->team->job(w, w->team->context);
+    set_float_control(control);
+    team_barrier(w);
+    return 1;
+}
+
+static void *serve(void *worker) {
+    while (take_part(worker))
+        continue;
+    return NULL;
+}
+
+void team_run(Team *team, TeamJob *job, void *context) {
+    team->job = job;
+    team->context = context;
+    take_part(team_worker(team, 0));
+}
+
+static int usable_cores(void) {
+    cpu_set_t set;
+    return sched_getaffinity(0, sizeof set, &set) == 0 ? CPU_COUNT(&set) : 1;
+}
+
+// Returns an errno value.
+static int start_member(Team *team, int id) {
+    long cache = sysconf(_SC_LEVEL2_CACHE_SIZE);
+    Member *member = &team->members[id];
+    Worker *w = &member->worker;
+    *w = (Worker){.id = id, .count = team->size, .team = team};
+    w->cache_floats = (cache > 0 ? cache : 1 << 20) / (long)sizeof(float);
+    w->scratch = pages_create(team->member_bytes);
+    if (!w->scratch)
+        return ENOMEM;
+    // Last, since a small step leaves the end of it untouched.
+    w->packing = (float *)(w->scratch + team->member_bytes) - PACKING_FLOATS;
+    int error = id ? pthread_create(&member->thread, NULL, serve, w) : 0;
+    if (error)
+        pages_destroy(w->scratch, team->member_bytes);
+    return error;
+}
+
+Team *team_create(int threads, size_t scratch_bytes) {
+    size_t bytes = sizeof(Team) + (size_t)threads * sizeof(Member);
+    Team *team = aligned_alloc(APART, bytes);
+    if (!team)
+        return NULL;
+    memset(team, 0, bytes);
+    team->members = (Member *)(team + 1);
+    team->size = threads;
+    team->spins = threads <= usable_cores() ? SPINS : 0; // else it would hold up whom it waits for
+    team->member_bytes = PACKING_FLOATS * sizeof(float) + (scratch_bytes / APART + 1) * APART;
+    pthread_mutex_init(&team->lock, NULL);
+    pthread_cond_init(&team->released, NULL);
+    for (int id = 0; id < threads; id++) {
+        int error = start_member(team, id);
+        if (error) {
+            team->size = id;
+            team_destroy(team);
+            errno = error;
+            return NULL;
+        }
+    }
+    return team;
+}
+
+void team_destroy(Team *team) {
+    if (!team)
+        return;
+    if (team->size)
+        team_run(team, NULL, NULL);
+    for (int id = 0; id < team->size; id++) {
+        if (id)
+            pthread_join(team->members[id].thread, NULL);
+        pages_destroy(team_worker(team, id)->scratch, team->member_bytes);
+    }
+    pthread_mutex_destroy(&team->lock);
+    pthread_cond_destroy(&team->released);
+    free(team);
+}
+
+int team_size(const Team *team) {
+    return team->size;
+}
+
+Worker *team_worker(Team *team, int id) {
+    return &team->members[id].worker;
+}

@@ -1,0 +1,328 @@
+// What the generated CUDA kernels are written in. It needs no header, since NVRTC has none.
+#include "runtime/cuda/state.h"
+
+#ifdef __CUDACC__
+#pragma nv_diag_suppress 177, \
+    550 // a kernel need not use every coordinate, nor a model every helper
+#endif
+
+#define DEVICE static __device__ inline
+#define KERNEL(name) extern "C" __global__ void name(GpuArguments s)
+#define INF (1.0f / zero())
+
+DEVICE float zero() {
+    return 0;
+}
+
+#define STORED(Type, offset) ((Type *)(s.region[GPU_STORED] + (offset)))
+#define INPUT(Type, offset) ((Type *)(s.region[GPU_INPUT] + (offset)))
+#define ARENA(Type, offset) ((Type *)(s.region[GPU_ARENA] + (offset)))
+#define WORK(Type, offset) ((Type *)(s.region[GPU_WORK] + (offset)))
+
+#define THREAD ((long)blockIdx.x * blockDim.x + threadIdx.x)
+#define THREADS ((long)gridDim.x * blockDim.x)
+#define LANE ((int)(threadIdx.x % 32))
+#define EACH_THREAD(Type, i, count) for (Type i = THREAD; i < (count); i += THREADS)
+#define EACH_WARP(Type, i, count) for (Type i = THREAD / 32; i < (count); i += THREADS / 32)
+#define EACH_IN_ROW(j, count) for (long j = LANE; j < (count); j += 32)
+
+// Every lane gets the same result.
+template <typename T, typename Fold> DEVICE T warp_fold(T x, Fold fold) {
+    for (int apart = 16; apart > 0; apart /= 2)
+        x = fold(x, __shfl_xor_sync(0xffffffffU, x, apart));
+    return x;
+}
+
+template <typename T> DEVICE T warp_sum(T x) {
+    return warp_fold(x, [](T a, T b) { return a + b; });
+}
+
+DEVICE float warp_max(float x) {
+    return warp_fold(x, [](float a, float b) { return fmaxf(a, b); });
+}
+
+// The operands of products, rounded to the nearest.
+#if defined(OPERANDS_ARE_bf16)
+typedef unsigned short Operand;
+DEVICE Operand narrow(float x) {
+    unsigned bits = __float_as_uint(x);
+    return x != x ? 0x7fc0 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+}
+#elif defined(OPERANDS_ARE_fp16) && defined(__CUDACC__)
+typedef unsigned short Operand;
+DEVICE Operand narrow(float x) {
+    Operand half;
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(half) : "f"(x));
+    return half;
+}
+#else
+#ifdef OPERANDS_ARE_fp16
+typedef _Float16 Operand;
+#else
+typedef float Operand;
+#endif
+DEVICE Operand narrow(float x) {
+    return (Operand)x;
+}
+#endif
+
+// The table of elementwise ops, with a float for a vector.
+
+#define vec_splat(x) ((float)(x))
+#define vec_truth(holds) ((float)(holds))
+#define vec_select(holds, a, b) ((holds) ? (a) : (b))
+#define vec_max(a, b) ((a) > (b) ? (a) : (b))
+#define vec_fma fmaf
+#define vec_abs fabsf
+#define vec_exp expf
+#define vec_log logf
+#define vec_sqrt sqrtf
+#define vec_sin sinf
+#define vec_cos cosf
+#define vec_tanh tanhf
+#define vec_pow powf
+
+DEVICE float vec_maximum(float a, float b) {
+    return a != a || a > b ? a : b;
+}
+
+DEVICE float vec_minimum(float a, float b) {
+    return a != a || a < b ? a : b;
+}
+
+DEVICE float vec_mod(float a, float b) {
+    float rest = fmodf(a, b);
+    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
+DEVICE float vec_floordiv(float a, float b) {
+    return b == 0 ? a / b : roundf((a - vec_mod(a, b)) / b);
+}
+
+DEVICE float vec_sigmoid(float x) {
+    return 1 / (1 + expf(-x));
+}
+
+DEVICE float vec_silu_slope(float x) {
+    return vec_sigmoid(x) * (1 + x * vec_sigmoid(-x));
+}
+
+DEVICE float normal_cdf(float x) {
+    return 0.5F * (1 + erff(x * 0.707106781F));
+}
+
+DEVICE float vec_gelu(float x) {
+    return x * normal_cdf(x);
+}
+
+DEVICE float vec_gelu_slope(float x) {
+    return normal_cdf(x) + 0.398942280F * x * expf(-0.5F * x * x);
+}
+
+DEVICE float gelu_logit(float x) {
+    return x * (1.59576912F + 0.0713548163F * x * x);
+}
+
+DEVICE float vec_gelu_tanh(float x) {
+    return x * vec_sigmoid(gelu_logit(x));
+}
+
+DEVICE float vec_gelu_tanh_slope(float x) {
+    float logit = gelu_logit(x), growth = 1.59576912F + 3 * 0.0713548163F * x * x;
+    return vec_sigmoid(logit) * (1 + x * vec_sigmoid(-logit) * growth);
+}
+
+#define SCALAR static __host__ __device__ inline
+#include "runtime/random.h"
+
+#define REAL(name, arity, flops, real, ...)                     \
+    DEVICE float ew_##name(float a, float b = 0, float c = 0) { \
+        return real;                                            \
+    }
+#define BOTH(name, arity, flops, real, integer, ...)               \
+    REAL(name, arity, flops, real, )                               \
+    DEVICE long ew_##name##_long(long a, long b = 0, long c = 0) { \
+        return integer;                                            \
+    }
+#include "base/tables/elementwise.def"
+
+DEVICE float ew_cast(long a) {
+    return (float)a;
+}
+
+DEVICE long ew_cast_long(float a) {
+    return (long)(fabsf(a) < 9.22337204e18F ? a : -9.22337204e18F);
+}
+
+DEVICE float dropout(const GpuArguments &s, long stream, float p, long position, float x) {
+    unsigned long key = random_step_key(s.state->seed, stream, s.state->step);
+    return x * (random_unit(random_bits(key, position)) < p ? 0 : 1 / (1 - p));
+}
+
+// The optimizers
+
+KERNEL(advance) {
+    EACH_THREAD(long, i, 1) {
+        double step = (double)++s.state->step;
+        s.state->correction[0] = (float)(1 / (1 - pow(RULE_BETA1, step)));
+        s.state->correction[1] = (float)(1 / (1 - pow(RULE_BETA2, step)));
+    }
+}
+
+DEVICE void adamw(const GpuArguments &s, float &p, float g, float &m, float &v) {
+    float mean = (float)RULE_BETA1 * m + (float)(1 - RULE_BETA1) * g;
+    float square = (float)RULE_BETA2 * v + (float)(1 - RULE_BETA2) * g * g;
+    float change =
+        mean * s.state->correction[0] / (sqrtf(square * s.state->correction[1]) + (float)RULE_EPS);
+    p = p * (float)(1 - RULE_LR * RULE_WEIGHT_DECAY) - (float)RULE_LR * change;
+    m = mean;
+    v = square;
+}
+
+DEVICE void sgd(const GpuArguments &, float &p, float g) {
+    p -= (float)RULE_LR * (g + (float)RULE_WEIGHT_DECAY * p);
+}
+
+DEVICE void sgd(const GpuArguments &, float &p, float g, float &velocity) {
+    velocity = (float)RULE_MOMENTUM * velocity + g + (float)RULE_WEIGHT_DECAY * p;
+    p -= (float)RULE_LR * velocity;
+}
+
+// Indices
+
+// The index, or 0 after noting that it is out of range.
+DEVICE long checked(const GpuArguments &s, int place, long index, long count) {
+    if (index >= 0 && index < count)
+        return index;
+    if (atomicCAS(&s.state->fault_place, 0, place) == 0) {
+        s.state->fault_index = index;
+        s.state->fault_count = count;
+    }
+    return 0;
+}
+
+struct Link {
+    long next;    // the next token with the same id, or the number of tokens
+    long repeats; // whether an earlier token has it
+};
+
+template <typename Ids> DEVICE void link_token(Link *links, long token, long tokens, Ids ids) {
+    long next = tokens, repeats = 0, id = ids(token);
+    EACH_IN_ROW(t, tokens) {
+        if (ids(t) != id)
+            continue;
+        repeats |= t < token;
+        next = t > token && t < next ? t : next;
+    }
+    next = warp_fold(next, [](long a, long b) { return a < b ? a : b; });
+    repeats = warp_sum(repeats);
+    if (LANE == 0)
+        links[token] = {next, repeats};
+}
+
+DEVICE long expert_of(const long *starts, long row) {
+    long e = 0;
+    while (starts[e + 1] <= row)
+        e++;
+    return e;
+}
+
+template <typename Row> DEVICE void top_k(long *places, long k, Row x, long count) {
+    for (long j = 0; j < count; j++) {
+        long place = j < k ? j : k;
+        for (; place > 0 && ranks_above(x(j), x(places[place - 1])); place--)
+            if (place < k)
+                places[place] = places[place - 1];
+        if (place < k)
+            places[place] = j;
+    }
+}
+
+// Where a tap lies in x for a position of y, and the other way round. -1 if it falls outside.
+DEVICE long tap_in_x(long position, long tap, long stride, long padding, long dilation, long size) {
+    long at = position * stride - padding + tap * dilation;
+    return at < size ? at : -1;
+}
+
+DEVICE long tap_in_y(long position, long tap, long stride, long padding, long dilation, long size) {
+    long at = position + padding - tap * dilation;
+    return at >= 0 && at % stride == 0 && at / stride < size ? at / stride : -1;
+}
+
+// Softmaxes, each by one warp
+
+// softmax(x)[j] = exp(x(j) - shift) / total. If every element is masked, the total is 0.
+struct Softmax {
+    float shift, total;
+
+    __device__ float of(float x) const {
+        return total == 0 ? 0 : expf(x - shift) / total;
+    }
+};
+
+template <typename Row> DEVICE Softmax softmax_of(Row x, long count) {
+    float largest = -INF, total = 0;
+    EACH_IN_ROW(j, count) {
+        largest = fmaxf(largest, x(j));
+    }
+    largest = warp_max(largest);
+    largest = largest == -INF ? 0 : largest;
+    EACH_IN_ROW(j, count) {
+        total += expf(x(j) - largest);
+    }
+    return {largest, warp_sum(total)};
+}
+
+template <typename Row>
+DEVICE void cross_entropy(const GpuArguments &s, int place, float *loss, Row x, long classes,
+                          long target) {
+    Softmax softmax = softmax_of(x, classes);
+    if (LANE == 0)
+        *loss = target == -100
+                    ? 0
+                    : softmax.shift - x(checked(s, place, target, classes)) + logf(softmax.total);
+}
+
+template <typename Row>
+DEVICE void cross_entropy_grad(float *out, Row x, long classes, long target, float g) {
+    Softmax softmax = softmax_of(x, classes);
+    EACH_IN_ROW(j, classes) {
+        out[j] = target < 0 || target >= classes ? 0 : g * (softmax.of(x(j)) - (j == target));
+    }
+}
+
+// One query's products with the keys, of which it sees those from `first` up to `end`.
+struct Scores {
+    const float *products;
+    long keys, first, end;
+    float scale, softcap;
+};
+
+// Makes the weights. Given their gradients, it also makes those of the products and of the bias.
+template <typename Bias>
+DEVICE void softmax_row(const Scores &row, Bias bias, Operand *weights, const float *weight_grads,
+                        Operand *product_grads, float *bias_grads) {
+    auto sees = [&](long j) { return j >= row.first && j < row.end; };
+    auto capped = [&](long j) {
+        float x = row.products[j] * row.scale;
+        return row.softcap != 0 ? row.softcap * tanhf(x / row.softcap) : x;
+    };
+    auto score = [&](long j) { return sees(j) ? capped(j) + bias(j) : -INF; };
+    Softmax softmax = softmax_of(score, row.keys);
+    float mean = 0;
+    EACH_IN_ROW(j, row.keys) {
+        float weight = softmax.of(score(j));
+        weights[j] = narrow(weight);
+        mean += weight_grads && sees(j) ? weight * weight_grads[j] : 0;
+    }
+    if (!weight_grads)
+        return;
+    mean = warp_sum(mean);
+    EACH_IN_ROW(j, row.keys) {
+        float slope = sees(j) ? softmax.of(score(j)) * (weight_grads[j] - mean) : 0;
+        float bent = row.softcap != 0 ? capped(j) / row.softcap : 0;
+        product_grads[j] = narrow(slope * row.scale * (1 - bent * bent));
+        if (bias_grads)
+            bias_grads[j] = slope;
+    }
+}

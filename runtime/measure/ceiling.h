@@ -1,0 +1,36 @@
+// What this machine can do on a team's threads: the yardsticks for MFU. Each call takes one short
+// sample, so that the caller can alternate them with what it compares.
+#ifndef STEPC_CEILING_H
+#define STEPC_CEILING_H
+
+#include "runtime/cpu/blas.h"
+#include "runtime/cpu/isa.h"
+#include "runtime/cpu/team.h"
+
+typedef struct Ceiling Ceiling;
+
+// Memory whose owner needs nothing that it held before the ceiling's turn.
+typedef struct {
+    void *memory;
+    size_t bytes;
+} Spare;
+
+// Holds three n x n matrices, in the spare memory if they fit. NULL if there is no memory for them.
+Ceiling *ceiling_create(Team *team, long n, Spare spare);
+void ceiling_destroy(Ceiling *ceiling);
+
+// Comes before the samples, whenever the spare memory's owner has run.
+void ceiling_take_turn(Ceiling *ceiling);
+
+// GFLOP/s of the square matmul, repeated for at least `seconds`.
+double ceiling_native(Ceiling *ceiling, const Isa *isa, double seconds);
+double ceiling_openblas(Ceiling *ceiling, const Blas *blas, double seconds);
+
+// GFLOP/s of multiply-adds that never leave the registers.
+double ceiling_fma(Team *team, const Isa *isa, double seconds);
+
+// Bytes a second read from main memory: the best sweep in `seconds` over lines that were evicted
+// from every cache, so that no buffer larger than the caches is needed. NaN if there is no memory.
+double ceiling_bandwidth(Team *team, double seconds);
+
+#endif

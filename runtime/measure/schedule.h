@@ -1,0 +1,25 @@
+// Which steps the profiler records, as in torch.profiler.schedule: after `skip_first` steps come
+// cycles of `wait` plain steps, `warmup` steps that are profiled and thrown away, and `active`
+// ones.
+#ifndef STEPC_SCHEDULE_H
+#define STEPC_SCHEDULE_H
+
+#include "base/diag.h"
+
+typedef struct {
+    long skip_first, wait, warmup, active;
+    long repeat; // the number of cycles; 0 for no end
+} Schedule;
+
+typedef enum { SCHEDULE_WAIT, SCHEDULE_WARMUP, SCHEDULE_RECORD } ScheduleAction;
+
+// Reads "wait=1,active=3". The parts that `text` does not name keep their values.
+bool schedule_parse(Arena *arena, const char *text, Schedule *schedule, Diag *diag);
+
+// Steps are counted from 0.
+ScheduleAction schedule_action(const Schedule *schedule, long step);
+
+// The steps that it takes to finish the first cycle.
+long schedule_least_steps(const Schedule *schedule);
+
+#endif

@@ -1,0 +1,101 @@
+// Events are streamed rather than built with cJSON: a large model has millions of them.
+#include "runtime/measure/trace.h"
+
+#include <string.h>
+
+// One thread's part of one step.
+typedef struct {
+    FILE *file;
+    long epoch; // the trace's time zero
+    int thread;
+    const Mark *marks;
+    const TraceLabel *labels;
+    int kernel_count;
+} Track;
+
+static void put_string(FILE *file, const char *key, const char *value) {
+    fprintf(file, "\"%s\":\"", key);
+    for (const unsigned char *c = (const unsigned char *)value; *c; c++) {
+        if (*c < ' ' || *c == '"' || *c == '\\')
+            fprintf(file, "\\u%04x", *c);
+        else
+            fputc(*c, file);
+    }
+    fputs("\",", file);
+}
+
+static double microseconds(long nanoseconds) {
+    return (double)nanoseconds / 1e3;
+}
+
+// A span over the kernels from `first` to `last`. The caller adds its arguments and closes it.
+static void open_span(const Track *track, const char *category, const char *name, int first,
+                      int last) {
+    long start = track->marks[first].start, end = track->marks[last].end;
+    fputs(",\n{", track->file);
+    put_string(track->file, "name", name);
+    put_string(track->file, "cat", category);
+    fprintf(track->file, "\"ph\":\"X\",\"pid\":1,\"tid\":%d,\"ts\":%.3f,\"dur\":%.3f,\"args\":{",
+            track->thread + 1, microseconds(start - track->epoch), microseconds(end - start));
+}
+
+static void put_annotation(const Track *track, const char *name, int first, int last) {
+    open_span(track, "user_annotation", name, first, last);
+    fputs("}}", track->file);
+}
+
+static void put_kernel(const Track *track, int kernel) {
+    const TraceLabel *label = &track->labels[kernel];
+    open_span(track, "cpu_op", label->name, kernel, kernel);
+    put_string(track->file, "Ops", label->ops);
+    put_string(track->file, "Source", label->source);
+    if (track->marks[kernel].update > 0)
+        fprintf(track->file, "\"Update (us)\":%.3f,", microseconds(track->marks[kernel].update));
+    fprintf(track->file, "\"Input Dims\":[%s]}}", label->shapes);
+}
+
+// Phases can interleave, so each run of kernels in the same phase gets a span of its own.
+static int end_of_phase(const Track *track, int first) {
+    int end = first + 1;
+    while (end < track->kernel_count &&
+           strcmp(track->labels[end].phase, track->labels[first].phase) == 0)
+        end++;
+    return end;
+}
+
+static void put_track(const Track *track, const char *step_name) {
+    put_annotation(track, step_name, 0, track->kernel_count - 1);
+    for (int kernel = 0; kernel < track->kernel_count;) {
+        int end = end_of_phase(track, kernel);
+        put_annotation(track, track->labels[kernel].phase, kernel, end - 1);
+        for (; kernel < end; kernel++)
+            put_kernel(track, kernel);
+    }
+}
+
+static void put_step(FILE *file, const Profile *profile, const ProfiledStep *step,
+                     const TraceLabel *labels) {
+    const char *name = arena_printf(profile->arena, "ProfilerStep#%ld", step->number);
+    Track track = {.file = file,
+                   .epoch = profile_step_start(profile, &profile->steps.items[0]),
+                   .labels = labels,
+                   .kernel_count = profile->kernel_count};
+    for (; track.thread < profile->threads; track.thread++) {
+        track.marks = profile_thread_marks(profile, step, track.thread);
+        put_track(&track, name);
+    }
+}
+
+void trace_write(FILE *file, const Profile *profile, const TraceLabel *labels) {
+    fputs("{\"displayTimeUnit\":\"ms\",\"traceEvents\":[\n"
+          "{\"name\":\"process_name\",\"ph\":\"M\",\"pid\":1,\"args\":{\"name\":\"stepc\"}}",
+          file);
+    for (int thread = 0; thread < profile->threads; thread++)
+        fprintf(file,
+                ",\n{\"name\":\"thread_name\",\"ph\":\"M\",\"pid\":1,\"tid\":%d,"
+                "\"args\":{\"name\":\"worker %d\"}}",
+                thread + 1, thread);
+    for (int i = 0; i < profile->steps.count && profile->kernel_count > 0; i++)
+        put_step(file, profile, &profile->steps.items[i], labels);
+    fputs("\n]}\n", file);
+}

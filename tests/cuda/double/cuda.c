@@ -1,0 +1,386 @@
+// The double's driver. A module is a shared library, and a device address is a host address.
+#include <cuda.h>
+#include <dlfcn.h>
+#include <elf.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime/cuda/state.h"
+#include "tests/cuda/double/device.h"
+#include "tests/cuda/double/threads.h"
+
+// Kernels stride over their work, so more blocks would only take longer.
+enum { MOST_BLOCKS = 2 };
+
+#define ENTER()                   \
+    MAY_FAIL(CUDA_ERROR_UNKNOWN); \
+    REQUIRE(initialised, CUDA_ERROR_NOT_INITIALIZED)
+#define ENTER_CONTEXT() \
+    ENTER();            \
+    REQUIRE(current_context && current_context->users > 0, CUDA_ERROR_INVALID_CONTEXT)
+#define ENTER_STREAM(stream) \
+    ENTER_CONTEXT();         \
+    REQUIRE(stream_exists(stream), CUDA_ERROR_INVALID_HANDLE)
+#define REQUIRE_NO_CAPTURE() \
+    REQUIRE(stream_outside_capture(), CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED)
+
+struct CUctx_st {
+    int users;
+};
+
+static bool initialised;
+static struct CUctx_st primary_context, *current_context;
+
+static void *pointer(CUdeviceptr address) {
+    return (void *)address; // NOLINT(performance-no-int-to-ptr)
+}
+
+CUresult cuGetErrorName(CUresult error, const char **pStr) {
+    switch (error) {
+    case CUDA_ERROR_UNKNOWN: *pStr = "CUDA_ERROR_UNKNOWN"; break;
+    case CUDA_ERROR_OUT_OF_MEMORY: *pStr = "CUDA_ERROR_OUT_OF_MEMORY"; break;
+    default: *pStr = "a refusal by the test double"; break;
+    }
+    return CUDA_SUCCESS;
+}
+
+CUresult cuInit(unsigned Flags) {
+    MAY_FAIL(CUDA_ERROR_UNKNOWN);
+    REQUIRE(Flags == 0, CUDA_ERROR_INVALID_VALUE);
+    initialised = true;
+    return CUDA_SUCCESS;
+}
+
+// The real NVRTC calls this in any driver that it finds, without asking whether it is there.
+CUresult cuGetExportTable(const void **ppExportTable, const CUuuid *pExportTableId) {
+    (void)pExportTableId;
+    *ppExportTable = NULL;
+    return CUDA_ERROR_NOT_SUPPORTED;
+}
+
+CUresult cuDeviceGet(CUdevice *device, int ordinal) {
+    ENTER();
+    REQUIRE(ordinal == 0, CUDA_ERROR_INVALID_DEVICE);
+    *device = 0;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetName(char *name, int len, CUdevice dev) {
+    ENTER();
+    REQUIRE(dev == 0, CUDA_ERROR_INVALID_DEVICE);
+    snprintf(name, (size_t)len, "%s", device_text("NAME", "stepc test double"));
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev) {
+    ENTER();
+    REQUIRE(dev == 0, CUDA_ERROR_INVALID_DEVICE);
+    int architecture = (int)device_number("SM", 90);
+    switch (attrib) {
+    case CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE: *pi = (int)device_number("L2", 1 << 16); break;
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: *pi = architecture / 10; break;
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: *pi = architecture % 10; break;
+    default: return device_refuse(CUDA_ERROR_INVALID_VALUE, __func__, "a known attribute");
+    }
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev) {
+    ENTER();
+    REQUIRE(dev == 0, CUDA_ERROR_INVALID_DEVICE);
+    primary_context.users++;
+    *pctx = &primary_context;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxRelease(CUdevice dev) {
+    ENTER();
+    REQUIRE(dev == 0 && primary_context.users > 0, CUDA_ERROR_INVALID_CONTEXT);
+    primary_context.users--;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxSetCurrent(CUcontext ctx) {
+    ENTER();
+    current_context = ctx;
+    return CUDA_SUCCESS;
+}
+
+// Memory
+
+CUresult cuMemGetInfo(size_t *free, size_t *total) {
+    ENTER_CONTEXT();
+    *free = device_free_bytes();
+    *total = device_total_bytes();
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemAlloc(CUdeviceptr *dptr, size_t bytesize) {
+    ENTER_CONTEXT();
+    REQUIRE_NO_CAPTURE();
+    REQUIRE(bytesize > 0, CUDA_ERROR_INVALID_VALUE);
+    *dptr = (CUdeviceptr)device_allocate(bytesize);
+    return *dptr ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
+}
+
+CUresult cuMemFree(CUdeviceptr dptr) {
+    ENTER_CONTEXT();
+    REQUIRE_NO_CAPTURE();
+    stream_finish();
+    REQUIRE(device_release(pointer(dptr)), CUDA_ERROR_INVALID_VALUE);
+    return CUDA_SUCCESS;
+}
+
+typedef struct {
+    void *start;
+    int value;
+    size_t bytes;
+} Memset;
+
+static void run_memset(const void *arguments) {
+    const Memset *set = arguments;
+    device_log("memset %zu", set->bytes);
+    if (!device_is_idle())
+        memset(set->start, set->value, set->bytes);
+}
+
+CUresult cuMemsetD8Async(CUdeviceptr dstDevice, unsigned char uc, size_t N, CUstream hStream) {
+    ENTER_STREAM(hStream);
+    REQUIRE(device_holds(pointer(dstDevice), N), CUDA_ERROR_INVALID_VALUE);
+    Memset set = {pointer(dstDevice), uc, N};
+    stream_submit(work_create(WORK_MEMSET, run_memset, &set, sizeof set));
+    return CUDA_SUCCESS;
+}
+
+// The real copies, too, are done with pageable host memory by the time that they return.
+CUresult cuMemcpyHtoDAsync(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount,
+                           CUstream hStream) {
+    ENTER_STREAM(hStream);
+    REQUIRE_NO_CAPTURE();
+    REQUIRE(device_holds(pointer(dstDevice), ByteCount), CUDA_ERROR_INVALID_VALUE);
+    stream_finish();
+    memcpy(pointer(dstDevice), srcHost, ByteCount);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemcpyDtoHAsync(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount,
+                           CUstream hStream) {
+    ENTER_STREAM(hStream);
+    REQUIRE_NO_CAPTURE();
+    REQUIRE(device_holds(pointer(srcDevice), ByteCount), CUDA_ERROR_INVALID_VALUE);
+    stream_finish();
+    memcpy(dstHost, pointer(srcDevice), ByteCount);
+    return CUDA_SUCCESS;
+}
+
+// Kernels
+
+// The image is the path of a library from the double's NVRTC. An idle device takes any image, and
+// logs the architecture of a real one.
+CUresult cuModuleLoadData(CUmodule *module, const void *image) {
+    ENTER_CONTEXT();
+    REQUIRE_NO_CAPTURE();
+    if (strncmp(image, ELFMAG, SELFMAG) == 0)
+        device_log("cubin sm_%u", ((const Elf64_Ehdr *)image)->e_flags >> 8 & 0xff);
+    *module = dlopen(device_is_idle() ? NULL : image, RTLD_NOW);
+    if (!*module)
+        return device_refuse(CUDA_ERROR_INVALID_IMAGE, __func__, dlerror());
+    return CUDA_SUCCESS;
+}
+
+static void idle_kernel(GpuArguments arguments) {
+    (void)arguments;
+}
+
+CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name) {
+    ENTER_CONTEXT();
+    *hfunc = device_is_idle() ? (void *)idle_kernel : dlsym(hmod, name);
+    REQUIRE(*hfunc, CUDA_ERROR_NOT_FOUND);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuModuleUnload(CUmodule hmod) {
+    ENTER_CONTEXT();
+    REQUIRE(hmod, CUDA_ERROR_INVALID_HANDLE);
+    stream_finish();
+    dlclose(hmod);
+    return CUDA_SUCCESS;
+}
+
+typedef struct {
+    void (*kernel)(GpuArguments arguments);
+    GpuArguments arguments;
+    unsigned blocks, block_threads;
+} Launch;
+
+static void run_thread(const void *context) {
+    const Launch *launch = context;
+    launch->kernel(launch->arguments);
+}
+
+static void run_launch(const void *arguments) {
+    const Launch *launch = arguments;
+    device_log("kernel %p", (void *)launch->arguments.region[GPU_INPUT]);
+    if (!device_is_idle())
+        threads_run(launch->blocks, launch->block_threads, run_thread, launch);
+}
+
+CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsigned gridDimZ,
+                        unsigned blockDimX, unsigned blockDimY, unsigned blockDimZ,
+                        unsigned sharedMemBytes, CUstream hStream, void **kernelParams,
+                        void **extra) {
+    ENTER_STREAM(hStream);
+    REQUIRE(f, CUDA_ERROR_INVALID_HANDLE);
+    REQUIRE(gridDimX >= 1 && gridDimX <= INT32_MAX, CUDA_ERROR_INVALID_VALUE);
+    REQUIRE(blockDimX >= 32 && blockDimX <= 1024 && blockDimX % 32 == 0, CUDA_ERROR_INVALID_VALUE);
+    REQUIRE(gridDimY == 1 && gridDimZ == 1 && blockDimY == 1 && blockDimZ == 1,
+            CUDA_ERROR_NOT_SUPPORTED);
+    REQUIRE(sharedMemBytes == 0 && kernelParams && !extra, CUDA_ERROR_NOT_SUPPORTED);
+    Launch launch = {
+        .kernel = (void (*)(GpuArguments))f,
+        .arguments = *(const GpuArguments *)kernelParams[0],
+        .blocks = gridDimX < MOST_BLOCKS ? gridDimX : MOST_BLOCKS,
+        .block_threads = blockDimX,
+    };
+    stream_submit(work_create(WORK_KERNEL, run_launch, &launch, sizeof launch));
+    return CUDA_SUCCESS;
+}
+
+// Streams and graphs
+
+CUresult cuStreamCreate(CUstream *phStream, unsigned Flags) {
+    ENTER_CONTEXT();
+    REQUIRE(Flags <= CU_STREAM_NON_BLOCKING, CUDA_ERROR_INVALID_VALUE);
+    REQUIRE(!device_stream.exists, CUDA_ERROR_NOT_SUPPORTED);
+    device_stream.exists = true;
+    *phStream = &device_stream;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamSynchronize(CUstream hStream) {
+    ENTER_STREAM(hStream);
+    REQUIRE_NO_CAPTURE();
+    stream_finish();
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamDestroy(CUstream hStream) {
+    ENTER_STREAM(hStream);
+    stream_finish();
+    free(hStream->captured.items);
+    *hStream = (Stream){0};
+    return CUDA_SUCCESS;
+}
+
+struct CUgraph_st {
+    WorkList work;
+    int users; // itself, and what was instantiated from it
+};
+
+static void release_graph(CUgraph graph) {
+    if (--graph->users > 0)
+        return;
+    free(graph->work.items);
+    free(graph);
+}
+
+CUresult cuStreamBeginCapture(CUstream hStream, CUstreamCaptureMode mode) {
+    ENTER_STREAM(hStream);
+    REQUIRE(mode != CU_STREAM_CAPTURE_MODE_RELAXED, CUDA_ERROR_NOT_SUPPORTED);
+    REQUIRE(hStream->capture == CAPTURE_OFF, CUDA_ERROR_ILLEGAL_STATE);
+    hStream->capture = CAPTURE_ON;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamEndCapture(CUstream hStream, CUgraph *phGraph) {
+    REQUIRE(stream_exists(hStream) && hStream->capture != CAPTURE_OFF, CUDA_ERROR_ILLEGAL_STATE);
+    bool unbroken = hStream->capture == CAPTURE_ON;
+    hStream->capture = CAPTURE_OFF;
+    *phGraph = NULL;
+    ENTER_CONTEXT();
+    REQUIRE(unbroken, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
+    *phGraph = malloc(sizeof **phGraph);
+    **phGraph = (struct CUgraph_st){hStream->captured, .users = 1};
+    hStream->captured = (WorkList){0};
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphInstantiateWithFlags(CUgraphExec *phGraphExec, CUgraph hGraph,
+                                     unsigned long long flags) {
+    ENTER_CONTEXT();
+    REQUIRE(hGraph && flags == 0, CUDA_ERROR_INVALID_VALUE);
+    hGraph->users++;
+    *phGraphExec = (CUgraphExec)hGraph;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream) {
+    ENTER_STREAM(hStream);
+    REQUIRE_NO_CAPTURE();
+    REQUIRE(hGraphExec, CUDA_ERROR_INVALID_VALUE);
+    stream_replay(&((CUgraph)hGraphExec)->work);
+    return CUDA_SUCCESS;
+}
+
+// Whatever destroys something does so even when it is made to fail, lest the sanitizer see a leak.
+CUresult cuGraphExecDestroy(CUgraphExec hGraphExec) {
+    REQUIRE(hGraphExec, CUDA_ERROR_INVALID_VALUE);
+    release_graph((CUgraph)hGraphExec);
+    ENTER_CONTEXT();
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphDestroy(CUgraph hGraph) {
+    REQUIRE(hGraph, CUDA_ERROR_INVALID_VALUE);
+    release_graph(hGraph);
+    ENTER_CONTEXT();
+    return CUDA_SUCCESS;
+}
+
+// Events
+
+struct CUevent_st {
+    int waiting; // records that the device has not reached
+    long time;   // 0 before the first
+};
+
+static void run_record(const void *arguments) {
+    CUevent event = *(const CUevent *)arguments;
+    device_log("event");
+    event->waiting--;
+    event->time = device_clock();
+}
+
+CUresult cuEventCreate(CUevent *phEvent, unsigned Flags) {
+    ENTER_CONTEXT();
+    REQUIRE(!(Flags & CU_EVENT_DISABLE_TIMING), CUDA_ERROR_NOT_SUPPORTED);
+    *phEvent = calloc(1, sizeof **phEvent);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuEventRecord(CUevent hEvent, CUstream hStream) {
+    ENTER_STREAM(hStream);
+    REQUIRE_NO_CAPTURE(); // a captured event could not be timed
+    REQUIRE(hEvent, CUDA_ERROR_INVALID_HANDLE);
+    hEvent->waiting++;
+    stream_submit(work_create(WORK_EVENT, run_record, &hEvent, sizeof hEvent));
+    return CUDA_SUCCESS;
+}
+
+CUresult cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd) {
+    ENTER_CONTEXT();
+    REQUIRE(!hStart->waiting && !hEnd->waiting, CUDA_ERROR_NOT_READY);
+    REQUIRE(hStart->time && hEnd->time, CUDA_ERROR_INVALID_HANDLE);
+    *pMilliseconds = (float)((double)(hEnd->time - hStart->time) / 1e6);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuEventDestroy(CUevent hEvent) {
+    REQUIRE(hEvent, CUDA_ERROR_INVALID_HANDLE);
+    if (hEvent->waiting)
+        stream_finish();
+    free(hEvent);
+    ENTER_CONTEXT();
+    return CUDA_SUCCESS;
+}
