@@ -30,7 +30,7 @@ find_library(CJSON_LIBRARY cjson REQUIRED)
 
 file(GLOB embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
   examples/*.model frontend/library/*.model frontend/families/*.model
-  base/tables/*.def analysis/devices.json report/templates/*
+  base/dtype.h base/tables/*.def analysis/devices.json report/templates/*
   runtime/*.h runtime/tile/*.h runtime/tensors/tensor.h
   runtime/cpu/heading.h runtime/cpu/prelude.h runtime/cpu/main.c
   runtime/cpu/team.[ch] runtime/cpu/runner.[ch] runtime/cpu/blas_matmul.c

@@ -1,7 +1,5 @@
 #include "cli/compile.h"
 
-#include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { USUAL_CACHE_BYTES = 1 << 20 };
@@ -52,9 +50,15 @@ bool compile_model(Job *job, Model *model) {
     return true;
 }
 
-// The number in a dtype's name is its bits in memory, even in tf32.
+Precision compile_precision(const Options *options) {
+    Precision precision = PRECISION_FP32;
+    while (strcmp(precision_name(precision), options->dtype) != 0)
+        precision++;
+    return precision;
+}
+
 int compile_float_bytes(const Options *options) {
-    return (int)strtol(strpbrk(options->dtype, "0123456789"), NULL, 10) / CHAR_BIT;
+    return (int)count_bytes(1, precision_dtype(compile_precision(options)));
 }
 
 int compile_threads(const Job *job) {
@@ -67,16 +71,16 @@ PlanOptions compile_plan_options(const Options *options) {
     return (PlanOptions){.adamw_forloop = strcmp(options->adamw, "forloop") == 0,
                          .no_fuse = options->no_fuse,
                          .keep_gradients = options->save != NULL,
-                         .for_cuda = for_cuda,
-                         .float_bytes =
-                             for_cuda ? (int)sizeof(float) : compile_float_bytes(options)};
+                         .rules = for_cuda ? &cuda_rules : &cpu_rules,
+                         .dtype =
+                             for_cuda ? DTYPE_FP32 : precision_dtype(compile_precision(options))};
 }
 
 bool compile_plan(Job *job, Compilation *compilation) {
     PlanOptions options = compile_plan_options(job->options);
     *compilation = (Compilation){0};
     return compile_model(job, &compilation->model) &&
-           codegen_plan(compilation->model.graph, &options, &compilation->plan, job->diag);
+           pipeline_plan(compilation->model.graph, &options, &compilation->plan, job->diag);
 }
 
 bool compile_refuse_dtype(Job *job, const char *runs) {

@@ -3,7 +3,9 @@
 #define STEPC_COMPILE_H
 
 #include "cli/job.h"
-#include "codegen/codegen.h"
+#include "codegen/cpu/cpu.h"
+#include "codegen/cuda/cuda.h"
+#include "driver/pipeline.h"
 #include "runtime/cpu/isa.h"
 
 typedef struct {
@@ -17,6 +19,7 @@ bool compile_model(Job *job, Model *model);
 // Loads it quietly, at another `batch` unless that is 0.
 bool compile_model_at(Job *job, long batch, Model *model);
 
+Precision compile_precision(const Options *options);
 int compile_float_bytes(const Options *options);
 int compile_threads(const Job *job);
 

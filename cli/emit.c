@@ -9,7 +9,7 @@
 // The name was checked when the options were read.
 static int pass_index(const char *name) {
     int index = 0;
-    while (strcmp(codegen_pass_name(index), name) != 0)
+    while (strcmp(pipeline_pass_name(index), name) != 0)
         index++;
     return index;
 }
@@ -17,7 +17,7 @@ static int pass_index(const char *name) {
 static bool write_ir(Job *job, Model *model, Text *out) {
     PlanOptions options = compile_plan_options(job->options);
     return compile_model(job, model) &&
-           codegen_print_ir(out, model->graph, &options, pass_index(job->options->ir), job->diag);
+           pipeline_print_ir(out, model->graph, &options, pass_index(job->options->ir), job->diag);
 }
 
 static bool write_model(Job *job, Model *model, Text *out) {

@@ -27,7 +27,7 @@ static void keep(Execution *execution, Role role, const char *prefix) {
         void *data = arena_alloc(arena, load_tensor_bytes(tensor));
         execution->engine->target->read(execution->engine, tensor, data);
         SafeTensor copy = {.name = arena_printf(arena, "%s%s", prefix, tensor->name),
-                           .type = element_type_find(tensor->is_integer ? "I64" : "F32"),
+                           .type = element_type_find(dtype_traits(tensor->dtype)->safetensors),
                            .shape = load_tensor_shape(tensor),
                            .data = data};
         LIST_PUSH(arena, &execution->saved, copy);

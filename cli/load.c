@@ -21,7 +21,7 @@ Shape load_tensor_shape(const StepTensor *tensor) {
 }
 
 size_t load_tensor_bytes(const StepTensor *tensor) {
-    return (size_t)tensor_size(tensor) * (tensor->is_integer ? sizeof(long) : sizeof(float));
+    return (size_t)(tensor_size(tensor) * tensor_element_bytes(tensor));
 }
 
 static bool add_path(Job *job, Supplies *supplies, const char *prefix, const char *path) {

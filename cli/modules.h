@@ -3,7 +3,7 @@
 #ifndef STEPC_MODULES_H
 #define STEPC_MODULES_H
 
-#include "codegen/codegen.h"
+#include "codegen/plan.h"
 
 typedef struct {
     const char *name;  // in full: "layers.0-29.up"

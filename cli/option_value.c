@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "codegen/codegen.h"
+#include "driver/pipeline.h"
 
 typedef struct {
     Arena *arena;
@@ -26,8 +26,8 @@ const char *option_choices(Arena *arena, const Option *option) {
     if (option->kind != OPTION_PASS)
         return option->kind == OPTION_CHOICE ? option->value : NULL;
     Text passes = {.arena = arena};
-    for (int i = 0; i < codegen_pass_count(); i++)
-        text_printf(&passes, "%s%s", i ? "|" : "", codegen_pass_name(i));
+    for (int i = 0; i < pipeline_pass_count(); i++)
+        text_printf(&passes, "%s%s", i ? "|" : "", pipeline_pass_name(i));
     return text_string(&passes);
 }
 

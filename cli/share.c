@@ -86,7 +86,7 @@ static bool plan_pass(Job *job, const Model *whole, Share *share) {
         return false;
     model.graph->optimizer = (Optimizer){.kind = OPTIMIZER_SGD, .lr = 1};
     PlanOptions options = compile_plan_options(job->options);
-    return codegen_plan(model.graph, &options, &share->plan, job->diag);
+    return pipeline_plan(model.graph, &options, &share->plan, job->diag);
 }
 
 static void hold_training_state(const Job *job, const Plan *whole, Share *share) {

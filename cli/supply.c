@@ -41,9 +41,9 @@ static const char *misfit(Arena *arena, const StepTensor *tensor, const SafeTens
     if (!shape_equal(&stored->shape, &shape))
         return arena_printf(arena, "is %s, but the model needs %s",
                             shape_text(arena, &stored->shape), shape_text(arena, &shape));
-    if (tensor->is_integer ? !stored->type->read_integer : !stored->type->read_float)
+    if (tensor->dtype == DTYPE_INT64 ? !stored->type->read_integer : !stored->type->read_float)
         return arena_printf(arena, "is %s, but the model needs %s", stored->type->name,
-                            tensor->is_integer ? "integers" : "F32, F16, BF16 or F64");
+                            tensor->dtype == DTYPE_INT64 ? "integers" : "F32, F16, BF16 or F64");
     return NULL;
 }
 
@@ -87,7 +87,7 @@ static void note_unused(const Supply *supply) {
 
 // An ignored target passes here. If it is used as an index after all, the step reports a fault.
 static bool check_bound(const Supply *supply, const StepTensor *tensor, const long *values) {
-    long count = tensor->is_integer && tensor->bound > 0 ? tensor_size(tensor) : 0;
+    long count = tensor->dtype == DTYPE_INT64 && tensor->bound > 0 ? tensor_size(tensor) : 0;
     for (long i = 0; i < count; i++)
         if ((values[i] < 0 || values[i] >= tensor->bound) && values[i] != IGNORED_TARGET)
             return diag_error(supply->job->diag,

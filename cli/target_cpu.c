@@ -10,8 +10,8 @@ static bool write_c(Job *job, Compilation *compilation, Text *out) {
     if (!compile_target(job, &cpu) || !compile_plan(job, compilation))
         return false;
     if (job->options->step_only)
-        return codegen_write_step(out, &compilation->plan, &cpu, job->diag);
-    return codegen_write_program(out, &compilation->plan, &cpu, job->options->seed, job->diag);
+        return cpu_write_step(out, &compilation->plan, &cpu, job->diag);
+    return cpu_write_program(out, &compilation->plan, &cpu, job->options->seed, job->diag);
 }
 
 static Count program_bytes(const StepProgram *program) {
@@ -29,7 +29,7 @@ static bool compile(Job *job, Engine *engine) {
     progress_update(job->progress, "compiling", 0, 0);
     if (!compile_plan(job, &engine->compilation) ||
         !engine_fits_host(job, compile_total_memory(&plan->memory)) ||
-        !codegen_write_step(&source, plan, &engine->cpu, job->diag))
+        !cpu_write_step(&source, plan, &engine->cpu, job->diag))
         return false;
     engine->jit = jit_create(text_string(&source), engine->isa, job->diag);
     if (!engine->jit)

@@ -12,17 +12,17 @@ static bool check_dtype(Job *job) {
 }
 
 static bool write_step(Job *job, const Plan *plan, Text *device, Text *host) {
-    CudaTarget cuda = {.precision = job->options->dtype};
-    return codegen_write_cuda_step(device, host, plan, &cuda, job->diag);
+    CudaTarget cuda = {.precision = compile_precision(job->options)};
+    return cuda_write_step(device, host, plan, &cuda, job->diag);
 }
 
 static bool write_cuda(Job *job, Compilation *compilation, Text *out) {
     const Plan *plan = &compilation->plan;
     if (!check_dtype(job) || !compile_plan(job, compilation))
         return false;
-    CudaTarget cuda = {.precision = job->options->dtype};
+    CudaTarget cuda = {.precision = compile_precision(job->options)};
     if (!job->options->step_only)
-        return codegen_write_cuda_program(out, plan, &cuda, job->options->seed, job->diag);
+        return cuda_write_program(out, plan, &cuda, job->options->seed, job->diag);
     Text host = {.arena = job->arena};
     if (!write_step(job, plan, out, &host))
         return false;

@@ -3,7 +3,7 @@
 #ifndef STEPC_WATERFALL_H
 #define STEPC_WATERFALL_H
 
-#include "codegen/codegen.h"
+#include "codegen/plan.h"
 #include "runtime/measure/profile.h"
 
 typedef enum {

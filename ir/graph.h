@@ -4,6 +4,7 @@
 #define STEPC_GRAPH_H
 
 #include "base/diag.h"
+#include "base/dtype.h"
 #include "ir/shape.h"
 
 enum { IGNORED_TARGET = -100 };
@@ -26,9 +27,6 @@ typedef enum {
 #undef BOTH
     EW_COUNT
 } Elementwise;
-
-// Floats have the precision that the target chooses. Integers have 64 bits.
-typedef enum { DTYPE_FLOAT, DTYPE_INT } DType;
 
 typedef enum { PHASE_FORWARD, PHASE_BACKWARD, PHASE_OPTIMIZER, PHASE_COUNT } Phase;
 
@@ -129,6 +127,7 @@ typedef union {
     int order[MAX_RANK];
     int64_t skipped; // a row of a table that gets no gradient, or -1
     Elementwise elementwise;
+    DType dtype;
     struct {
         int dim;
         int64_t start;
@@ -148,7 +147,7 @@ typedef struct {
 struct Node {
     int id; // its place in Graph.nodes
     Op op;
-    DType dtype;
+    DType dtype; // fp32 or int64, until the dtypes pass
     Phase phase;
     Shape shape;
     Node **inputs;

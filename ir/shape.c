@@ -49,6 +49,10 @@ const char *shape_text(Arena *arena, const Shape *shape) {
     return text_string(&text);
 }
 
+Count count_bytes(Count elements, DType dtype) {
+    return (elements * (Count)dtype_traits(dtype)->bits + 7) / 8;
+}
+
 const char *count_text(Arena *arena, Count count) {
     char digits[40];
     size_t start = sizeof digits;

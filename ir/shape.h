@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "base/arena.h"
+#include "base/dtype.h"
 
 enum { MAX_RANK = 8 };
 #define MAX_ELEMENTS (INT64_C(1) << 60)
@@ -37,6 +38,9 @@ bool shape_broadcast(const Shape *a, const Shape *b, Shape *out);
 
 // "[64, 256]"
 const char *shape_text(Arena *arena, const Shape *shape);
+
+// What so many elements take up, in whole bytes.
+Count count_bytes(Count elements, DType dtype);
 
 // Plain decimal digits.
 const char *count_text(Arena *arena, Count count);

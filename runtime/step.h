@@ -3,6 +3,8 @@
 #ifndef STEPC_STEP_H
 #define STEPC_STEP_H
 
+#include "base/dtype.h"
+
 enum {
     STEP_MAX_RANK = 8,
     RIGHT_FLOATS = 1 << 17, // of a packed block of a product's right operand, before its padding
@@ -33,7 +35,7 @@ typedef enum { FILL_NONE, FILL_CONSTANT, FILL_NORMAL, FILL_UNIFORM, FILL_INDEX, 
 typedef struct {
     const char *name;
     Role role;
-    int is_integer; // its elements are long, not float
+    DType dtype; // fp32 or int64
     Region region;
     long offset; // in bytes
     int rank;

@@ -1,7 +1,7 @@
 #include "codegen/c/shared.h"
 
 const char *c_type(const Node *node) {
-    return node->dtype == DTYPE_INT ? "long" : "float";
+    return node->dtype == DTYPE_INT64 ? "long" : "float";
 }
 
 const char *c_variable(Arena *arena, const Node *node) {
@@ -34,8 +34,8 @@ void c_write_heading(Code *code, const Kernel *kernel) {
 }
 
 const char *c_constant(Arena *arena, const Node *node) {
-    return node->dtype == DTYPE_INT ? c_long(arena, node->attr.integer)
-                                    : c_float(arena, node->attr.real);
+    return node->dtype == DTYPE_INT64 ? c_long(arena, node->attr.integer)
+                                      : c_float(arena, node->attr.real);
 }
 
 const char *c_region(const Buffer *buffer) {

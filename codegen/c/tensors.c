@@ -6,7 +6,7 @@
 static void write_values(Code *code, const Node *node) {
     Arena *arena = code->out->arena;
     const void *values = node->attr.leaf->init.values;
-    bool integers = node->dtype == DTYPE_INT;
+    bool integers = node->dtype == DTYPE_INT64;
     code_open(code, "static const %s values_%d[] =", integers ? "long" : "double", node->id);
     for (int64_t i = 0; i < shape_size(&node->shape); i++)
         code_line(code, "%s,",
@@ -45,12 +45,12 @@ static const char *array_field(Arena *arena, const int64_t *items, int count) {
 static void write_view(Code *code, const char *name, const char *role, const Node *node,
                        const View *view, int first_dim) {
     Arena *arena = code->out->arena;
-    bool integers = node->dtype == DTYPE_INT;
+    bool integers = node->dtype == DTYPE_INT64;
     int rank = node->shape.rank - first_dim;
     code_line(code,
               "{.name = %s, .role = ROLE_%s%s, .region = REGION_%s, .offset = %" PRId64
               ", .rank = %d, .shape = {%s}, .stride = {%s}%s},",
-              c_string(arena, name ? name : ""), role, integers ? ", .is_integer = 1" : "",
+              c_string(arena, name ? name : ""), role, integers ? ", .dtype = DTYPE_INT64" : "",
               c_region(view->buffer), view->buffer->offset + view->offset * (integers ? 8 : 4),
               rank, array_field(arena, node->shape.dim + first_dim, rank),
               array_field(arena, view->stride + first_dim, rank),

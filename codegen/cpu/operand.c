@@ -4,7 +4,7 @@
 #include "codegen/cpu/writer.h"
 
 const char *c_primitive(const Writer *w, const char *name, const Node *result) {
-    return FORMAT(w, "tile_%s%s", name, result->dtype == DTYPE_INT ? "_long" : "");
+    return FORMAT(w, "tile_%s%s", name, result->dtype == DTYPE_INT64 ? "_long" : "");
 }
 
 static void add_term(Text *sum, const char *index, int64_t stride) {

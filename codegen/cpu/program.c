@@ -3,6 +3,8 @@
 
 #include "codegen/cpu/writer.h"
 
+const TargetRules cpu_rules = {0};
+
 static bool plan_for_cpu(CpuPlan *cpu, const Plan *plan, const CpuTarget *target, Diag *diag) {
     Lowering *low = plan->lowering;
     *cpu = (CpuPlan){.arena = low->graph->arena, .low = low, .target = *target};
@@ -78,12 +80,12 @@ static bool write_step(Paster *paster, const Plan *plan, const CpuTarget *target
     return true;
 }
 
-bool codegen_write_step(Text *out, const Plan *plan, const CpuTarget *target, Diag *diag) {
+bool cpu_write_step(Text *out, const Plan *plan, const CpuTarget *target, Diag *diag) {
     return write_step(&(Paster){.out = out}, plan, target, diag);
 }
 
-bool codegen_write_program(Text *out, const Plan *plan, const CpuTarget *target, uint64_t seed,
-                           Diag *diag) {
+bool cpu_write_program(Text *out, const Plan *plan, const CpuTarget *target, uint64_t seed,
+                       Diag *diag) {
     Paster paster = {.out = out};
     text_printf(out,
                 "// One step of a neural network, written by stepc. To build and run it:\n//\n"

@@ -7,6 +7,7 @@
 #ifndef STEPC_CPU_H
 #define STEPC_CPU_H
 
+#include "codegen/cpu/cpu.h"
 #include "codegen/lower/place.h"
 
 enum { LINE_ELEMENTS = 16 };

@@ -41,7 +41,7 @@ void cpu_start_sharing(const CpuPlan *cpu, Tiling *tiling) {
     Count total = work(tiling->kernel);
     bool pays = total / (Count)threads >= DEALT_WORK && !streams_an_operand(tiling->kernel->anchor);
     tiling->solo = threads == 1 || total < SOLO_WORK;
-    if (!tiling->solo && (pays || cpu->target.always_deals))
+    if (!tiling->solo && (pays || cpu->target.always_steals))
         tiling->lots = threads * LOTS_PER_THREAD;
 }
 

@@ -139,7 +139,7 @@ static void place_tiles(CpuPlan *cpu, Tiling *tiling) {
                                ? row_axis(tiling)->block * tiling->block_row
                                : tiling->strip * (per_row ? 1 : tiling->tile_row);
         tiling->scratch_bytes +=
-            round_up(elements, LINE_ELEMENTS) * (step->dtype == DTYPE_INT ? 8 : 4);
+            round_up(elements, LINE_ELEMENTS) * (step->dtype == DTYPE_INT64 ? 8 : 4);
     }
 }
 

@@ -5,6 +5,8 @@
 
 enum { USUAL_CHUNK = 1 << 26 };
 
+const TargetRules cuda_rules = {.for_cuda = true};
+
 static void write_anchor(Cuda *cuda, const Node *node) {
     if (node->op == OP_MATMUL)
         cuda_write_matmul(cuda, node);
@@ -61,7 +63,7 @@ static void write_list(Code *code, const char *declaration, const char *const *i
 
 static void write_summary(Cuda *cuda, const Plan *plan, const CudaTarget *target,
                           const Placement *placement) {
-    const char *p = target->precision;
+    const char *p = precision_name(target->precision);
     Code *host = &cuda->host;
     c_write_tensors(host, cuda->low);
     c_open_step_program(host, plan, placement, 1, false, 0);
@@ -87,7 +89,7 @@ static void write_device_settings(Code *code, const Graph *graph, const CudaTarg
     const double values[] = {o->lr, o->weight_decay, o->beta[0], o->beta[1], o->eps, o->momentum};
     for (int i = 0; i < COUNT_OF(names); i++)
         code_line(code, "#define RULE_%s %s", names[i], c_double(graph->arena, values[i]));
-    code_line(code, "#define OPERANDS_ARE_%s\n", target->precision);
+    code_line(code, "#define OPERANDS_ARE_%s\n", precision_name(target->precision));
 }
 
 // An anchor that runs apart hands its result to the steps through memory.
@@ -118,7 +120,7 @@ static bool write_both(Paster *device, Paster *host, const Plan *plan, const Cud
     Cuda cuda = {.arena = arena,
                  .low = low,
                  .chunk_elements = target->chunk_elements ? target->chunk_elements : USUAL_CHUNK,
-                 .narrow = strstr(target->precision, "16") != NULL,
+                 .narrow = precision_dtype(target->precision) != DTYPE_FP32,
                  .device.out = device->out,
                  .host.out = &host_code};
     write_device_settings(&cuda.device, low->graph, target);
@@ -139,13 +141,13 @@ static bool write_both(Paster *device, Paster *host, const Plan *plan, const Cud
            diag_error(diag, "a product has a side of 2^31 or more, which cuBLAS cannot take");
 }
 
-bool codegen_write_cuda_step(Text *device, Text *host, const Plan *plan, const CudaTarget *target,
-                             Diag *diag) {
+bool cuda_write_step(Text *device, Text *host, const Plan *plan, const CudaTarget *target,
+                     Diag *diag) {
     return write_both(&(Paster){.out = device}, &(Paster){.out = host}, plan, target, diag);
 }
 
-bool codegen_write_cuda_program(Text *out, const Plan *plan, const CudaTarget *target,
-                                uint64_t seed, Diag *diag) {
+bool cuda_write_program(Text *out, const Plan *plan, const CudaTarget *target, uint64_t seed,
+                        Diag *diag) {
     Paster paster = {.out = out};
     text_printf(out,
                 "// One step of a neural network, written by stepc. To build and run it:\n//\n"

@@ -39,7 +39,7 @@ static const char *position(const Cuda *cuda, const Node *step, const Index *ind
 
 static const char *formula(Cuda *cuda, const Node *step, const Index *index) {
     const char *inputs = values(cuda, step, index);
-    const char *suffix = step->dtype == DTYPE_INT ? "_long" : "";
+    const char *suffix = step->dtype == DTYPE_INT64 ? "_long" : "";
     switch (step->op) {
     case OP_IOTA: return position(cuda, step, index);
     case OP_NORMALIZE: return FORMAT(cuda, "ew_standardize(%s)", inputs);

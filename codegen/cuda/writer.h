@@ -9,6 +9,7 @@
 #include <inttypes.h>
 
 #include "codegen/c/shared.h"
+#include "codegen/cuda/cuda.h"
 
 enum { WARP = 32 };
 

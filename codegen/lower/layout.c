@@ -11,7 +11,7 @@ bool node_is_step(const Node *node) {
 }
 
 bool node_may_divide_by_zero(const Node *node) {
-    return node->op == OP_ELEMENTWISE && node->dtype == DTYPE_INT &&
+    return node->op == OP_ELEMENTWISE && node->dtype == DTYPE_INT64 &&
            (node->attr.elementwise == EW_floordiv || node->attr.elementwise == EW_mod) &&
            node->inputs[1]->op != OP_CONSTANT;
 }
@@ -71,7 +71,7 @@ static Node *add_copy(Lowering *low, Node *x, const Node *reader) {
     graph->origin = reader->origin;
     graph->phase = reader->phase;
     Node *copy = IR_EW(graph, copy, x);
-    copy->cost = op_def(copy->op)->cost(copy, low->options.float_bytes);
+    copy->cost = op_def(copy->op)->cost(copy);
     LIST_PUSH(graph->arena, &low->values, (Value){0});
     return copy;
 }

@@ -7,8 +7,8 @@
 #ifndef STEPC_LOWERING_H
 #define STEPC_LOWERING_H
 
-#include "codegen/codegen.h"
 #include "codegen/lower/view.h"
+#include "codegen/plan.h"
 
 typedef enum {
     STORAGE_NONE,   // it exists only a tile at a time, inside its kernel
@@ -64,9 +64,15 @@ typedef struct {
     Kernel *kernel;    // NULL for sources and views
 } Value;
 
+struct TargetRules {
+    bool for_cuda;
+};
+
 typedef struct Lowering {
     Graph *graph;
-    PlanOptions options;
+    struct {
+        bool for_cuda, no_fuse, keep_gradients;
+    } options;
     LIST(Value) values; // by node id
     LIST(Buffer *) buffers;
     LIST(Kernel *) kernels; // the prepared ones come first
@@ -133,7 +139,7 @@ void lower_ranges(const Lowering *low, Plan *plan);
 // The most memory that is in use at once.
 MemoryUse lower_memory(const Lowering *low);
 
-Count buffer_bytes(const Buffer *buffer, int float_bytes);
+Count buffer_bytes(const Buffer *buffer);
 
 // The last kernel that needs the buffer.
 int buffer_last_use(const Buffer *buffer);

@@ -1,9 +1,8 @@
 // How much memory a step needs, from the lifetimes of its buffers.
 #include "codegen/lower/lowering.h"
 
-Count buffer_bytes(const Buffer *buffer, int float_bytes) {
-    return (Count)buffer->elements *
-           (buffer->node->dtype == DTYPE_INT ? sizeof(int64_t) : (size_t)float_bytes);
+Count buffer_bytes(const Buffer *buffer) {
+    return count_bytes((Count)buffer->elements, buffer->node->dtype);
 }
 
 int buffer_last_use(const Buffer *buffer) {
@@ -23,7 +22,7 @@ MemoryUse lower_memory(const Lowering *low) {
     MemoryUse now = {0};
     for (int i = 0; i < low->buffers.count; i++) {
         const Buffer *buffer = low->buffers.items[i];
-        Count bytes = buffer_bytes(buffer, low->options.float_bytes);
+        Count bytes = buffer_bytes(buffer);
         if (buffer->storage == STORAGE_STORED || buffer->storage == STORAGE_INPUT)
             *lasting_total(&now, buffer->node) += bytes;
         if (buffer->storage != STORAGE_ARENA)

@@ -8,7 +8,7 @@ enum { ALIGNMENT = 64, SMALL_BYTES = 1 << 15 };
 bool place_check_size(const Lowering *low, Diag *diag) {
     Count bytes = 0;
     for (int i = 0; i < low->buffers.count; i++)
-        bytes += buffer_bytes(low->buffers.items[i], sizeof(float));
+        bytes += buffer_bytes(low->buffers.items[i]);
     return bytes <= MAX_BYTES ||
            diag_error(diag,
                       "the model is too large to compile: its tensors hold %s bytes; "
@@ -17,7 +17,7 @@ bool place_check_size(const Lowering *low, Diag *diag) {
 }
 
 int64_t place_bytes(const Buffer *buffer) {
-    return round_up((int64_t)buffer_bytes(buffer, sizeof(float)), ALIGNMENT);
+    return round_up((int64_t)buffer_bytes(buffer), ALIGNMENT);
 }
 
 // Places the buffers of at least `least` bytes and under `limit`, from `start` on. Returns their

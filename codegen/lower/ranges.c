@@ -27,13 +27,12 @@ static bool read_earlier(const Kernel *kernel, int step, int input) {
 // A step's traffic, less what fusion keeps in the cache.
 static Count fused_bytes(const Lowering *low, const Kernel *kernel, int step) {
     const Node *node = kernel->steps.items[step];
-    int float_bytes = low->options.float_bytes;
-    Count saved = buffer_of(low, node)->storage == STORAGE_NONE ? op_bytes(node, float_bytes) : 0;
+    Count saved = buffer_of(low, node)->storage == STORAGE_NONE ? op_bytes(node) : 0;
     for (int i = 0; i < node->input_count; i++) {
         const Node *x = node->inputs[i];
         if (value_of(low, x)->kernel == kernel || buffer_of(low, x)->storage == STORAGE_SCALAR ||
             read_earlier(kernel, step, i))
-            saved += op_bytes(x, float_bytes);
+            saved += op_bytes(x);
     }
     return node->cost.bytes > saved ? node->cost.bytes - saved : 0;
 }

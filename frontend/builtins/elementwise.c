@@ -92,7 +92,7 @@ static Value run_max(Evaluator *ev, const Value *args) {
 static Value run_int(Evaluator *ev, const Value *args) {
     Value x = args[0];
     if (x.kind == VALUE_TENSOR)
-        return eval_tensor(ev, ir_cast(ev->graph, x.tensor, DTYPE_INT));
+        return eval_tensor(ev, ir_cast(ev->graph, x.tensor, DTYPE_INT64));
     if (value_is_integer(x))
         return value_int(x.integer);
     if (x.real < -0x1p63 || x.real >= 0x1p63)
@@ -102,7 +102,7 @@ static Value run_int(Evaluator *ev, const Value *args) {
 
 static Value run_float(Evaluator *ev, const Value *args) {
     if (args[0].kind == VALUE_TENSOR)
-        return eval_tensor(ev, ir_cast(ev->graph, args[0].tensor, DTYPE_FLOAT));
+        return eval_tensor(ev, ir_cast(ev->graph, args[0].tensor, DTYPE_FP32));
     return value_float(value_real(args[0]));
 }
 

@@ -196,13 +196,13 @@ static bool collect(Evaluator *ev, Value value, const Shape *shape, int dim, Val
 }
 
 static Node *literal_leaf(Evaluator *ev, Values numbers, Shape shape) {
-    DType dtype = DTYPE_INT;
+    DType dtype = DTYPE_INT64;
     for (int i = 0; i < numbers.count; i++)
         if (numbers.items[i].kind == VALUE_FLOAT)
-            dtype = DTYPE_FLOAT;
+            dtype = DTYPE_FP32;
     void *values = ARENA_NEW(ev->arena, int64_t, numbers.count);
     for (int i = 0; i < numbers.count; i++) {
-        if (dtype == DTYPE_INT)
+        if (dtype == DTYPE_INT64)
             ((int64_t *)values)[i] = numbers.items[i].integer;
         else
             ((double *)values)[i] = value_real(numbers.items[i]);

@@ -35,7 +35,7 @@ static bool declared_init(Evaluator *ev, const Stmt *stmt, Init *init) {
         return false;
     if (stmt->leaf.kind == LEAF_INPUT)
         return index_init(ev, value, init);
-    if (stmt->leaf.dtype == DTYPE_INT && value.kind != VALUE_INT)
+    if (stmt->leaf.dtype == DTYPE_INT64 && value.kind != VALUE_INT)
         return eval_mismatch(ev, "the initial value", "an integer", value);
     if (value.kind != VALUE_INIT && !value_is_number(value))
         return eval_mismatch(ev, "the initial value", "normal(...), uniform(...) or a number",

@@ -167,7 +167,7 @@ static Value on_sequences(Evaluator *ev, Operator op, Value a, Value b) {
 // Tensors
 
 static Node *compare_nodes(Graph *graph, Elementwise row, Node *a, Node *b) {
-    return ir_cast(graph, ir_elementwise(graph, row, (Node *[3]){a, b}), DTYPE_INT);
+    return ir_cast(graph, ir_elementwise(graph, row, (Node *[3]){a, b}), DTYPE_INT64);
 }
 
 static Node *is_nonzero(Graph *graph, Node *x) {

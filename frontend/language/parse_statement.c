@@ -74,7 +74,7 @@ static Stmt *parse_leaf(Parser *p, LeafKind kind) {
     parser_expect(p, ":");
     stmt->leaf.kind = kind;
     if (kind != LEAF_PARAMETER && parser_accept(p, "int"))
-        stmt->leaf.dtype = DTYPE_INT;
+        stmt->leaf.dtype = DTYPE_INT64;
     else if (!parser_accept(p, "float"))
         parser_unexpected(p, kind == LEAF_PARAMETER ? "`float`" : "`float` or `int`");
     if (parser_at(p, "["))
@@ -86,7 +86,7 @@ static Stmt *parse_leaf(Parser *p, LeafKind kind) {
 
 static Stmt *parse_input(Parser *p) {
     Stmt *stmt = parse_leaf(p, LEAF_INPUT);
-    if (stmt->leaf.dtype != DTYPE_INT)
+    if (stmt->leaf.dtype != DTYPE_INT64)
         return stmt;
     if (!parser_accept(p, "<"))
         parser_unexpected(p, "the bound of this integer input, as in `< 10`");

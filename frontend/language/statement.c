@@ -103,9 +103,9 @@ static bool run_loss(Evaluator *ev, const Stmt *stmt) {
     Value loss;
     if (!eval_as(ev, stmt->value, VALUE_TENSOR, "the loss", &loss))
         return false;
-    if (loss.tensor->dtype != DTYPE_FLOAT || shape_size(&loss.tensor->shape) != 1) {
+    if (!dtype_is_float(loss.tensor->dtype) || shape_size(&loss.tensor->shape) != 1) {
         eval_mismatch(ev, "the loss", "a single float", loss);
-        if (loss.tensor->dtype == DTYPE_FLOAT)
+        if (dtype_is_float(loss.tensor->dtype))
             diag_note(ev->diag, "reduce it with mean() or sum()");
         return false;
     }

@@ -181,7 +181,7 @@ void value_write(Text *out, Value value, size_t limit) {
     case VALUE_LIST: write_list(out, value.list, limit, write_literal); break;
     case VALUE_INIT: write_init(out, value.init); break;
     case VALUE_TENSOR:
-        text_put(out, value.tensor->dtype == DTYPE_INT ? "int" : "float");
+        text_put(out, value.tensor->dtype == DTYPE_INT64 ? "int" : "float");
         text_put(out, shape_text(out->arena, &value.tensor->shape));
         break;
     case VALUE_OPTIMIZER:

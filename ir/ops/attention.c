@@ -81,24 +81,25 @@ static Count doubled_pairs(const Attention *attention, int64_t queries, int64_t 
     return (capped_triangle(keys, most) - capped_triangle(before, most)) * 2;
 }
 
-Count ir_cache_elements(const Node *attention) {
+Count ir_cache_bytes(const Node *attention) {
     const Attention *how = attention->attr.attention;
     const int64_t *k = attention->inputs[KEY]->shape.dim, *v = attention->inputs[VALUE]->shape.dim;
     int64_t keys = k[2] + how->cached,
             kept = how->window && how->window < keys ? how->window : keys;
-    return how->decodes ? (Count)(k[0] * k[1]) * kept * (k[3] + v[3]) : 0;
+    Count elements = how->decodes ? (Count)(k[0] * k[1]) * kept * (k[3] + v[3]) : 0;
+    return count_bytes(elements, attention->inputs[KEY]->dtype);
 }
 
 // Two products forward and four backward. The softmax takes about five FLOPs for each pair.
-static Cost attention_cost(const Node *node, int float_bytes) {
+static Cost attention_cost(const Node *node) {
     const int64_t *q = node->inputs[QUERY]->shape.dim, *v = node->inputs[VALUE]->shape.dim;
     const Attention *how = node->attr.attention;
     Count pairs = doubled_pairs(how, q[2], v[2] + how->cached) * (Count)(q[0] * q[1]);
     if (node->op == OP_ATTENTION_GRAD)
         pairs *= 2;
-    Cost cost = op_cost_moving(node, float_bytes);
+    Cost cost = op_cost_moving(node);
     cost.flops = pairs * (Count)(q[3] + v[3]);
-    cost.bytes += ir_cache_elements(node) * float_bytes;
+    cost.bytes += ir_cache_bytes(node);
     cost.elementwise = pairs / 2 * 5;
     return cost;
 }
@@ -118,12 +119,12 @@ DEFINE_OP(attention_grad, KIND_COMPUTE, op_shape_given, op_no_gradient, attentio
           describe_attention);
 
 Node *ir_attention(Graph *graph, Node *q, Node *k, Node *v, Node *bias, Attention attention) {
-    Node *inputs[] = {ir_cast(graph, q, DTYPE_FLOAT), ir_cast(graph, k, DTYPE_FLOAT),
-                      ir_cast(graph, v, DTYPE_FLOAT), NULL};
+    Node *inputs[] = {ir_cast(graph, q, DTYPE_FP32), ir_cast(graph, k, DTYPE_FP32),
+                      ir_cast(graph, v, DTYPE_FP32), NULL};
     if (!q || !k || !v || !attention_shape(graph, &(Node){.inputs = inputs}))
         return NULL;
     Shape scores = SHAPE(q->shape.dim[0], q->shape.dim[1], q->shape.dim[2], k->shape.dim[2]);
-    inputs[BIAS] = ir_expand(graph, ir_cast(graph, bias, DTYPE_FLOAT), scores);
+    inputs[BIAS] = ir_expand(graph, ir_cast(graph, bias, DTYPE_FP32), scores);
     if (bias && !inputs[BIAS]) {
         op_fail(graph, "the bias %s does not broadcast to the scores %s",
                 op_shape_text(graph, bias), shape_text(graph->arena, &scores));

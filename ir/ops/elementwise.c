@@ -45,7 +45,6 @@ static bool broadcast_all(Graph *graph, Node *const *inputs, int count, Shape *s
 }
 
 static bool elementwise_shape(Graph *graph, Node *node) {
-    node->dtype = node->inputs[0]->dtype;
     for (int i = 1; i < node->input_count; i++)
         if (node->inputs[i]->dtype != node->dtype)
             return op_fail(graph, "the operands have different types");
@@ -86,9 +85,9 @@ static void elementwise_gradient(Backward *back, Node *node, Node *g) {
     }
 }
 
-static Cost elementwise_cost(const Node *node, int float_bytes) {
-    Cost cost = op_cost_moving(node, float_bytes);
-    if (node->dtype == DTYPE_FLOAT)
+static Cost elementwise_cost(const Node *node) {
+    Cost cost = op_cost_moving(node);
+    if (dtype_is_float(node->dtype))
         cost.elementwise = (Count)shape_size(&node->shape) * rows[node->attr.elementwise].flops;
     return cost;
 }
@@ -98,7 +97,7 @@ DEFINE_OP(elementwise, KIND_COMPUTE, elementwise_shape, elementwise_gradient, el
 
 static bool is_constant(const Node *node, double value) {
     return node->op == OP_CONSTANT &&
-           (node->dtype == DTYPE_INT ? (double)node->attr.integer : node->attr.real) == value;
+           (node->dtype == DTYPE_INT64 ? (double)node->attr.integer : node->attr.real) == value;
 }
 
 // The common powers are much cheaper as other ops. NULL for the rest.
@@ -117,13 +116,11 @@ static Node *simple_power(Graph *graph, Node *x, Node *exponent) {
 }
 
 static DType common_dtype(Elementwise op, Node *const inputs[3]) {
-    if (!rows[op].on_integers)
-        return DTYPE_FLOAT;
     for (int i = op == EW_where; i < 3; i++)
-        if (inputs[i]->dtype == DTYPE_FLOAT)
-            return DTYPE_FLOAT;
+        if (dtype_is_float(inputs[i]->dtype))
+            return inputs[i]->dtype;
     bool reciprocal = op == EW_pow && inputs[1]->op == OP_CONSTANT && inputs[1]->attr.integer < 0;
-    return reciprocal ? DTYPE_FLOAT : DTYPE_INT;
+    return reciprocal || !rows[op].on_integers ? DTYPE_FP32 : DTYPE_INT64;
 }
 
 // An operand need not be expanded if the others make the result as large anyway.
@@ -152,11 +149,12 @@ Node *ir_elementwise(Graph *graph, Elementwise op, Node *const inputs[3]) {
     drop_expands(graph, operands, count, &result);
 
     DType dtype = common_dtype(op, operands);
-    if (dtype == DTYPE_INT && (op == EW_floordiv || op == EW_mod) && is_constant(operands[1], 0)) {
+    if (dtype == DTYPE_INT64 && (op == EW_floordiv || op == EW_mod) &&
+        is_constant(operands[1], 0)) {
         op_fail(graph, "division by zero");
         return NULL;
     }
-    if (op == EW_where && dtype == DTYPE_INT && operands[0]->dtype == DTYPE_FLOAT)
+    if (op == EW_where && dtype == DTYPE_INT64 && dtype_is_float(operands[0]->dtype))
         operands[0] = IR_EW(graph, not_equal, operands[0], ir_real(graph, 0));
     for (int i = 0; i < count; i++)
         operands[i] = ir_cast(graph, operands[i], dtype);
@@ -172,7 +170,12 @@ static bool same_shape(Graph *graph, Node *node) {
     return true;
 }
 
-DEFINE_OP(cast, KIND_COMPUTE, same_shape, op_no_gradient, op_cost_moving, NULL);
+static bool cast_shape(Graph *graph, Node *node) {
+    node->dtype = node->attr.dtype;
+    return same_shape(graph, node);
+}
+
+DEFINE_OP(cast, KIND_COMPUTE, cast_shape, op_no_gradient, op_cost_moving, NULL);
 
 static bool is_comparison(const Node *node) {
     Elementwise op = node->op == OP_ELEMENTWISE ? node->attr.elementwise : EW_COUNT;
@@ -182,11 +185,11 @@ static bool is_comparison(const Node *node) {
 Node *ir_cast(Graph *graph, Node *x, DType dtype) {
     if (!x || x->dtype == dtype)
         return x;
-    if (x->op == OP_CONSTANT && dtype == DTYPE_FLOAT)
+    if (x->op == OP_CONSTANT && dtype == DTYPE_FP32)
         return ir_real(graph, (double)x->attr.integer);
     if (x->op == OP_CAST && is_comparison(x->inputs[0]))
         return x->inputs[0];
-    return OP_BUILD(graph, ((Node){.op = OP_CAST, .dtype = dtype}), x);
+    return OP_BUILD(graph, ((Node){.op = OP_CAST, .attr.dtype = dtype}), x);
 }
 
 // The mask is a function of the position, so the gradient draws it again and nothing is stored.
@@ -195,8 +198,8 @@ static void dropout_gradient(Backward *back, Node *node, Node *g) {
     backward_add(back, node->inputs[0], OP_BUILD(backward_graph(back), sketch, g));
 }
 
-static Cost dropout_cost(const Node *node, int float_bytes) {
-    Cost cost = op_cost_moving(node, float_bytes);
+static Cost dropout_cost(const Node *node) {
+    Cost cost = op_cost_moving(node);
     cost.elementwise = (Count)shape_size(&node->shape);
     return cost;
 }
@@ -208,7 +211,7 @@ static void describe_dropout(Text *out, const Node *node) {
 DEFINE_OP(dropout, KIND_COMPUTE, same_shape, dropout_gradient, dropout_cost, describe_dropout);
 
 Node *ir_dropout(Graph *graph, Node *x, double p) {
-    x = ir_cast(graph, x, DTYPE_FLOAT);
+    x = ir_cast(graph, x, DTYPE_FP32);
     Node sketch = {.op = OP_DROPOUT, .attr.dropout = {p, graph->nodes.count}};
     return p > 0 ? OP_BUILD(graph, sketch, x) : x;
 }

@@ -12,7 +12,7 @@ Routing ir_route(Graph *graph, Node *choices, int64_t experts) {
         return (Routing){0};
     }
     int64_t n = shape_size(&choices->shape);
-    Node sketch = {.op = OP_ROUTE, .dtype = DTYPE_INT, .shape = SHAPE(2 * n + experts + 1)};
+    Node sketch = {.op = OP_ROUTE, .shape = SHAPE(2 * n + experts + 1)};
     Node *all = OP_BUILD(graph, sketch, ir_reshape(graph, choices, SHAPE(n)));
     return (Routing){ir_slice(graph, all, 0, 0, n), ir_slice(graph, all, 0, n, 2 * n),
                      ir_slice(graph, all, 0, 2 * n, sketch.shape.dim[0])};
@@ -53,17 +53,17 @@ static void expert_matmul_gradient(Backward *back, Node *node, Node *g) {
 }
 
 // With fewer rows than experts, most of the weights are not read.
-static Cost expert_matmul_cost(const Node *node, int float_bytes) {
+static Cost expert_matmul_cost(const Node *node) {
     int64_t rows = node->shape.dim[0], experts = node->inputs[1]->shape.dim[0];
-    Cost cost = op_cost_moving(node, float_bytes);
+    Cost cost = op_cost_moving(node);
     cost.flops = (Count)shape_size(&node->shape) * node->inputs[0]->shape.dim[1] * 2;
     if (rows < experts)
-        cost.bytes -= op_bytes(node->inputs[1], float_bytes) / experts * (experts - rows);
+        cost.bytes -= op_bytes(node->inputs[1]) / experts * (experts - rows);
     return cost;
 }
 
-static Cost expert_outer_cost(const Node *node, int float_bytes) {
-    Cost cost = op_cost_moving(node, float_bytes);
+static Cost expert_outer_cost(const Node *node) {
+    Cost cost = op_cost_moving(node);
     cost.flops = (Count)shape_size(&node->inputs[0]->shape) * node->shape.dim[2] * 2;
     return cost;
 }
@@ -73,7 +73,7 @@ DEFINE_OP(expert_matmul, KIND_COMPUTE, expert_matmul_shape, expert_matmul_gradie
 DEFINE_OP(expert_outer, KIND_COMPUTE, op_shape_given, op_no_gradient, expert_outer_cost, NULL);
 
 Node *ir_expert_matmul(Graph *graph, Node *x, Node *weights, Node *starts) {
-    x = ir_cast(graph, x, DTYPE_FLOAT);
-    weights = ir_cast(graph, weights, DTYPE_FLOAT);
+    x = ir_cast(graph, x, DTYPE_FP32);
+    weights = ir_cast(graph, weights, DTYPE_FP32);
     return OP_BUILD(graph, (Node){.op = OP_EXPERT_MATMUL}, x, weights, starts);
 }

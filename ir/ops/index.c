@@ -5,7 +5,7 @@
 
 // Most indices are only known when the step runs, but an input says how large its own can be.
 static bool check_indices(Graph *graph, const Node *ids, int64_t count, const char *what) {
-    if (ids->dtype != DTYPE_INT)
+    if (ids->dtype != DTYPE_INT64)
         return op_fail(graph, "the %s must be integers, but %s holds floats", what,
                        op_shape_text(graph, ids));
     const Node *root = ids->root;
@@ -23,7 +23,6 @@ static bool take_shape(Graph *graph, Node *node) {
         return op_fail(graph, "a table needs 2 dimensions, not %s", op_shape_text(graph, table));
     if (ids->shape.rank == MAX_RANK)
         return op_fail(graph, "a tensor has at most %d dimensions", MAX_RANK);
-    node->dtype = table->dtype;
     node->shape = ids->shape;
     node->shape.dim[node->shape.rank++] = table->shape.dim[1];
     return check_indices(graph, ids, table->shape.dim[0], "indices");
@@ -36,15 +35,14 @@ static void take_gradient(Backward *back, Node *node, Node *g) {
 }
 
 // Only the rows that are taken are read.
-static Cost take_cost(const Node *node, int float_bytes) {
-    return (Cost){.bytes =
-                      2 * op_bytes(node, float_bytes) + op_bytes(node->inputs[1], float_bytes)};
+static Cost take_cost(const Node *node) {
+    return (Cost){.bytes = 2 * op_bytes(node) + op_bytes(node->inputs[1])};
 }
 
 DEFINE_OP(take, KIND_COMPUTE, take_shape, take_gradient, take_cost, NULL);
 
-static Cost take_grad_cost(const Node *node, int float_bytes) {
-    Cost cost = op_cost_moving(node, float_bytes);
+static Cost take_grad_cost(const Node *node) {
+    Cost cost = op_cost_moving(node);
     cost.elementwise = (Count)shape_size(&node->inputs[0]->shape);
     return cost;
 }
@@ -113,8 +111,8 @@ static void cross_entropy_gradient(Backward *back, Node *node, Node *g) {
 }
 
 // For each logit: a maximum or a scale, a subtraction, an exponential and a sum.
-static Cost cross_entropy_cost(const Node *node, int float_bytes) {
-    Cost cost = op_cost_moving(node, float_bytes);
+static Cost cross_entropy_cost(const Node *node) {
+    Cost cost = op_cost_moving(node);
     cost.elementwise = (Count)shape_size(&node->inputs[0]->shape) * 4;
     return cost;
 }
@@ -129,9 +127,9 @@ static Node *sum_of_all(Graph *graph, Node *x) {
 }
 
 Node *ir_cross_entropy(Graph *graph, Node *logits, Node *targets) {
-    logits = ir_cast(graph, logits, DTYPE_FLOAT);
+    logits = ir_cast(graph, logits, DTYPE_FP32);
     Node *counted = IR_EW(graph, not_equal, targets, ir_integer(graph, IGNORED_TARGET));
-    Node *count = sum_of_all(graph, ir_cast(graph, counted, DTYPE_FLOAT));
+    Node *count = sum_of_all(graph, ir_cast(graph, counted, DTYPE_FP32));
     Node *losses = OP_BUILD(graph, (Node){.op = OP_CROSS_ENTROPY}, logits, targets);
     return ir_reshape(graph, IR_EW(graph, div, sum_of_all(graph, losses), count), (Shape){0});
 }

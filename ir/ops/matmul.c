@@ -52,8 +52,8 @@ static void matmul_gradient(Backward *back, Node *node, Node *g) {
     backward_add(back, b, flipped ? transposed(graph, product) : product);
 }
 
-static Cost matmul_cost(const Node *node, int float_bytes) {
-    Cost cost = op_cost_moving(node, float_bytes);
+static Cost matmul_cost(const Node *node) {
+    Cost cost = op_cost_moving(node);
     cost.flops = (Count)shape_size(&node->shape) * shape_back(&node->inputs[0]->shape, 1) * 2;
     return cost;
 }
@@ -103,8 +103,8 @@ Node *ir_matmul(Graph *graph, Node *a, Node *b) {
     }
     if (a->shape.rank == 1)
         return squeezed(graph, ir_matmul(graph, as_matrix(graph, a), b), 2);
-    a = ir_cast(graph, a, DTYPE_FLOAT);
-    b = ir_cast(graph, b, DTYPE_FLOAT);
+    a = ir_cast(graph, a, DTYPE_FP32);
+    b = ir_cast(graph, b, DTYPE_FP32);
     if (b->shape.rank > 2) {
         a = with_batch(graph, a, batch);
         b = with_batch(graph, b, batch);

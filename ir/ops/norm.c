@@ -31,8 +31,8 @@ static void normalize_gradient(Backward *back, Node *node, Node *g) {
     backward_add(back, node->inputs[0], IR_EW(graph, standardize, g, explained, scale));
 }
 
-static Cost normalize_cost(const Node *node, int float_bytes) {
-    Cost cost = op_cost_moving(node, float_bytes);
+static Cost normalize_cost(const Node *node) {
+    Cost cost = op_cost_moving(node);
     cost.elementwise = (Count)shape_size(&node->shape) * 2;
     return cost;
 }
@@ -46,7 +46,7 @@ Normalized ir_normalize(Graph *graph, Node *x, Norm norm, double eps) {
                 x->shape.dim[1], op_shape_text(graph, x), norm.groups);
         return (Normalized){0};
     }
-    x = ir_cast(graph, x, DTYPE_FLOAT);
+    x = ir_cast(graph, x, DTYPE_FP32);
     // The variance is taken from the differences: mean(x^2) - mean(x)^2 would cancel.
     Node *values = ir_detach(graph, x);
     Node *mean = norm.centred ? mean_over(graph, values, norm) : ir_real(graph, 0);

@@ -9,6 +9,12 @@ const OpDef *op_def(Op op) {
     return defs[op];
 }
 
+bool op_infer(Graph *graph, Node *node) {
+    if (node->input_count)
+        node->dtype = node->inputs[0]->dtype;
+    return op_def(node->op)->shape(graph, node);
+}
+
 Node *op_build(Graph *graph, Node sketch, Node *const *inputs, int count) {
     for (int i = 0; i < count; i++)
         if (!inputs[i])
@@ -18,7 +24,7 @@ Node *op_build(Graph *graph, Node sketch, Node *const *inputs, int count) {
     sketch.origin = graph->origin;
     sketch.phase = graph->phase;
     sketch.recompute = graph->recompute;
-    if (!op_def(sketch.op)->shape(graph, &sketch))
+    if (!op_infer(graph, &sketch))
         return NULL;
     if (!shape_is_valid(&sketch.shape)) {
         op_fail(graph,
@@ -57,20 +63,19 @@ void op_no_gradient(Backward *back, Node *node, Node *g) {
     (void)back, (void)node, (void)g;
 }
 
-Cost op_cost_nothing(const Node *node, int float_bytes) {
-    (void)node, (void)float_bytes;
+Cost op_cost_nothing(const Node *node) {
+    (void)node;
     return (Cost){0};
 }
 
-Cost op_cost_moving(const Node *node, int float_bytes) {
-    Cost cost = {.bytes = op_bytes(node, float_bytes)};
+Cost op_cost_moving(const Node *node) {
+    Cost cost = {.bytes = op_bytes(node)};
     for (int i = 0; i < node->input_count; i++)
-        cost.bytes += op_bytes(node->inputs[i], float_bytes);
+        cost.bytes += op_bytes(node->inputs[i]);
     return cost;
 }
 
-Count op_bytes(const Node *node, int float_bytes) {
+Count op_bytes(const Node *node) {
     int64_t size = shape_size(&node->shape), stored = shape_size(&node->root->shape);
-    return (Count)(size < stored ? size : stored) *
-           (node->dtype == DTYPE_INT ? sizeof(int64_t) : (size_t)float_bytes);
+    return count_bytes((Count)(size < stored ? size : stored), node->dtype);
 }

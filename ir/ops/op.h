@@ -18,13 +18,14 @@ typedef struct {
     const char *name;
     OpKind kind;
 
-    // Checks the inputs and attributes, and completes the node's shape and dtype.
+    // Checks the inputs and attributes, and completes the node's shape. Its dtype is that of its
+    // first input, unless this sets another.
     bool (*shape)(Graph *graph, Node *node);
 
     // Passes the node's gradient `g` on to its inputs with backward_add.
     void (*gradient)(Backward *back, Node *node, Node *g);
 
-    Cost (*cost)(const Node *node, int float_bytes);
+    Cost (*cost)(const Node *node);
 
     // The attributes as text for the IR printer, or NULL.
     void (*describe)(Text *out, const Node *node);
@@ -40,6 +41,9 @@ typedef struct {
 
 const OpDef *op_def(Op op);
 
+// Applies the shape rule.
+bool op_infer(Graph *graph, Node *node);
+
 // Makes a node from the op, shape, dtype and attr of `sketch`, if its shape rule agrees.
 Node *op_build(Graph *graph, Node sketch, Node *const *inputs, int count);
 #define OP_BUILD(graph, sketch, ...) \
@@ -53,14 +57,14 @@ bool op_check_dim(Graph *graph, const Node *x, int dim);
 // Rules that several ops share.
 bool op_shape_given(Graph *graph, Node *node);
 void op_no_gradient(Backward *back, Node *node, Node *g);
-Cost op_cost_nothing(const Node *node, int float_bytes);
-Cost op_cost_moving(const Node *node, int float_bytes); // reads its inputs and writes its result
+Cost op_cost_nothing(const Node *node);
+Cost op_cost_moving(const Node *node); // reads its inputs and writes its result
 
 // The size of the elements that `node` really has: a broadcast repeats them for free.
-Count op_bytes(const Node *node, int float_bytes);
+Count op_bytes(const Node *node);
 
 // The keys and values that an attention node keeps for the steps after it.
-Count ir_cache_elements(const Node *attention);
+Count ir_cache_bytes(const Node *attention);
 
 // For gradient rules.
 Graph *backward_graph(Backward *back);

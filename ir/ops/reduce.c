@@ -5,7 +5,6 @@
 
 static bool reduce_shape(Graph *graph, Node *node) {
     const Node *x = node->inputs[0];
-    node->dtype = x->dtype;
     node->shape = x->shape;
     for (int d = 0; d < MAX_RANK; d++) {
         if (!(node->attr.reduce.dims >> d & 1))
@@ -23,9 +22,9 @@ static void reduce_gradient(Backward *back, Node *node, Node *g) {
         backward_add(back, x, ir_expand(backward_graph(back), g, x->shape));
 }
 
-static Cost reduce_cost(const Node *node, int float_bytes) {
-    Cost cost = op_cost_moving(node, float_bytes);
-    if (node->dtype == DTYPE_FLOAT)
+static Cost reduce_cost(const Node *node) {
+    Cost cost = op_cost_moving(node);
+    if (dtype_is_float(node->dtype))
         cost.elementwise = (Count)shape_size(&node->inputs[0]->shape);
     return cost;
 }
@@ -41,7 +40,7 @@ DEFINE_OP(reduce, KIND_COMPUTE, reduce_shape, reduce_gradient, reduce_cost, desc
 
 Node *ir_reduce(Graph *graph, Reduction kind, Node *x, DimSet dims) {
     if (kind == REDUCE_MAX)
-        x = ir_cast(graph, x, DTYPE_FLOAT);
+        x = ir_cast(graph, x, DTYPE_FP32);
     if (!x)
         return NULL;
     for (int d = 0; d < x->shape.rank; d++)
@@ -53,7 +52,7 @@ Node *ir_reduce(Graph *graph, Reduction kind, Node *x, DimSet dims) {
 }
 
 Node *ir_mean(Graph *graph, Node *x, DimSet dims) {
-    x = ir_cast(graph, x, DTYPE_FLOAT);
+    x = ir_cast(graph, x, DTYPE_FP32);
     Node *sum = ir_reduce(graph, REDUCE_SUM, x, dims);
     if (sum == x || !sum)
         return sum;
@@ -64,14 +63,14 @@ Node *ir_mean(Graph *graph, Node *x, DimSet dims) {
 static bool top_k_shape(Graph *graph, Node *node) {
     const Node *x = node->inputs[0];
     int64_t k = shape_back(&node->shape, 1);
-    node->dtype = DTYPE_INT;
+    node->dtype = DTYPE_INT64;
     return k <= shape_back(&x->shape, 1) ||
            op_fail(graph, "cannot take the %" PRId64 " largest along the last dimension of %s", k,
                    op_shape_text(graph, x));
 }
 
-static Cost top_k_cost(const Node *node, int float_bytes) {
-    Cost cost = op_cost_moving(node, float_bytes);
+static Cost top_k_cost(const Node *node) {
+    Cost cost = op_cost_moving(node);
     cost.elementwise = (Count)shape_size(&node->inputs[0]->shape);
     return cost;
 }
@@ -79,7 +78,7 @@ static Cost top_k_cost(const Node *node, int float_bytes) {
 DEFINE_OP(top_k, KIND_COMPUTE, top_k_shape, op_no_gradient, top_k_cost, NULL);
 
 Node *ir_top_k(Graph *graph, Node *x, int64_t k) {
-    x = ir_cast(graph, x, DTYPE_FLOAT);
+    x = ir_cast(graph, x, DTYPE_FP32);
     if (!x || !op_check_dim(graph, x, 0))
         return NULL;
     Node sketch = {.op = OP_TOP_K, .shape = x->shape};

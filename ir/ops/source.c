@@ -25,7 +25,7 @@ Node *ir_leaf(Graph *graph, Leaf leaf, DType dtype, Shape shape) {
 }
 
 static void describe_constant(Text *out, const Node *node) {
-    if (node->dtype == DTYPE_INT)
+    if (node->dtype == DTYPE_INT64)
         text_printf(out, "%" PRId64, node->attr.integer);
     else
         text_printf(out, "%g", node->attr.real);
@@ -39,14 +39,14 @@ Node *ir_real(Graph *graph, double value) {
 }
 
 Node *ir_integer(Graph *graph, int64_t value) {
-    Node sketch = {.op = OP_CONSTANT, .dtype = DTYPE_INT, .attr.integer = value};
+    Node sketch = {.op = OP_CONSTANT, .dtype = DTYPE_INT64, .attr.integer = value};
     return op_build(graph, sketch, NULL, 0);
 }
 
 DEFINE_OP(iota, KIND_COMPUTE, op_shape_given, op_no_gradient, op_cost_moving, NULL);
 
 Node *ir_iota(Graph *graph, int64_t count) {
-    Node sketch = {.op = OP_IOTA, .dtype = DTYPE_INT, .shape = SHAPE(count)};
+    Node sketch = {.op = OP_IOTA, .dtype = DTYPE_INT64, .shape = SHAPE(count)};
     return op_build(graph, sketch, NULL, 0);
 }
 

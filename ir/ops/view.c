@@ -10,7 +10,6 @@ static void reshape_gradient(Backward *back, Node *node, Node *g) {
 
 static bool reshape_shape(Graph *graph, Node *node) {
     const Node *x = node->inputs[0];
-    node->dtype = x->dtype;
     if (shape_is_valid(&node->shape) && shape_size(&node->shape) == shape_size(&x->shape))
         return true;
     return op_fail(graph, "cannot reshape %s, which has %" PRId64 " elements, to %s",
@@ -45,7 +44,6 @@ static bool permute_shape(Graph *graph, Node *node) {
     const Node *x = node->inputs[0];
     if (!check_order(graph, x, node->attr.order))
         return false;
-    node->dtype = x->dtype;
     node->shape.rank = x->shape.rank;
     for (int d = 0; d < x->shape.rank; d++)
         node->shape.dim[d] = x->shape.dim[node->attr.order[d]];
@@ -95,7 +93,6 @@ static bool slice_shape(Graph *graph, Node *node) {
     const Node *x = node->inputs[0];
     int dim = node->attr.slice.dim;
     int64_t start = node->attr.slice.start, end = start + node->shape.dim[dim];
-    node->dtype = x->dtype;
     if (start >= 0 && start < end && end <= x->shape.dim[dim])
         return true;
     return op_fail(graph, "the slice %" PRId64 "..%" PRId64 " of dimension %d of %s is %s", start,
@@ -125,7 +122,6 @@ Node *ir_slice(Graph *graph, Node *x, int dim, int64_t start, int64_t end) {
 static bool expand_shape(Graph *graph, Node *node) {
     const Node *x = node->inputs[0];
     Shape both;
-    node->dtype = x->dtype;
     if (shape_broadcast(&x->shape, &node->shape, &both) && shape_equal(&both, &node->shape))
         return true;
     return op_fail(graph, "cannot expand %s to %s: only a size of 1 can grow",
@@ -147,7 +143,6 @@ Node *ir_expand(Graph *graph, Node *x, Shape shape) {
 static bool detach_shape(Graph *graph, Node *node) {
     (void)graph;
     node->shape = node->inputs[0]->shape;
-    node->dtype = node->inputs[0]->dtype;
     return true;
 }
 
@@ -162,7 +157,6 @@ static bool concat_shape(Graph *graph, Node *node) {
     int dim = node->attr.dim;
     if (!op_check_dim(graph, first, dim))
         return false;
-    node->dtype = first->dtype;
     node->shape = first->shape;
     for (int i = 1; i < node->input_count; i++) {
         Shape other = node->inputs[i]->shape;
@@ -199,10 +193,10 @@ Node *ir_concat(Graph *graph, Node *const *pieces, int count, int dim) {
         op_fail(graph, "concat needs at least one tensor");
         return NULL;
     }
-    DType dtype = DTYPE_INT;
+    DType dtype = DTYPE_INT64;
     for (int i = 0; i < count; i++)
-        if (pieces[i] && pieces[i]->dtype == DTYPE_FLOAT)
-            dtype = DTYPE_FLOAT;
+        if (pieces[i] && dtype_is_float(pieces[i]->dtype))
+            dtype = pieces[i]->dtype;
     if (count == 1)
         return pieces[0] && op_check_dim(graph, pieces[0], dim) ? pieces[0] : NULL;
     Node **inputs = ARENA_NEW(graph->arena, Node *, count);

@@ -87,10 +87,10 @@ static void conv_gradient(Backward *back, Node *node, Node *g) {
 }
 
 // All three forms multiply every weight once for each pixel of y, padded taps included.
-static Cost conv_cost(const Node *node, int float_bytes) {
+static Cost conv_cost(const Node *node) {
     const Node *y = node->op == OP_CONV ? node : node->inputs[node->op == OP_CONV_WEIGHT_GRAD];
     const Node *weight = node->op == OP_CONV_WEIGHT_GRAD ? node : node->inputs[1];
-    Cost cost = op_cost_moving(node, float_bytes);
+    Cost cost = op_cost_moving(node);
     cost.flops = (Count)(shape_size(&y->shape) / y->shape.dim[1]) * shape_size(&weight->shape) * 2;
     return cost;
 }
@@ -114,8 +114,8 @@ static bool transposed_shape(Graph *graph, const Node *y, const Node *weight, No
 }
 
 Node *ir_conv(Graph *graph, Node *x, Node *weight, Window window, bool transposed) {
-    x = ir_cast(graph, x, DTYPE_FLOAT);
-    weight = ir_cast(graph, weight, DTYPE_FLOAT);
+    x = ir_cast(graph, x, DTYPE_FP32);
+    weight = ir_cast(graph, weight, DTYPE_FP32);
     if (!x || !weight)
         return NULL;
     if (weight->shape.rank != 4 || window.groups < 1) {
@@ -151,10 +151,10 @@ static void max_pool_gradient(Backward *back, Node *node, Node *g) {
     backward_add(back, x, OP_BUILD(graph, sibling(node, OP_MAX_POOL_GRAD, x), g, taps));
 }
 
-static Cost pool_cost(const Node *node, int float_bytes) {
+static Cost pool_cost(const Node *node) {
     bool from_y = node->op == OP_AVG_POOL_GRAD || node->op == OP_MAX_POOL_GRAD;
     const int64_t *kernel = node->attr.window->kernel;
-    Cost cost = op_cost_moving(node, float_bytes);
+    Cost cost = op_cost_moving(node);
     cost.elementwise =
         (Count)shape_size(from_y ? &node->inputs[0]->shape : &node->shape) * kernel[0] * kernel[1];
     return cost;
@@ -167,7 +167,7 @@ DEFINE_OP(max_pool_tap, KIND_COMPUTE, pool_shape, op_no_gradient, pool_cost, des
 DEFINE_OP(max_pool_grad, KIND_COMPUTE, op_shape_given, op_no_gradient, pool_cost, describe_window);
 
 Node *ir_pool(Graph *graph, Op op, Node *x, Window window) {
-    x = ir_cast(graph, x, DTYPE_FLOAT);
+    x = ir_cast(graph, x, DTYPE_FP32);
     if (!x || !check_window(graph, x, &window))
         return NULL;
     window.groups = x->shape.dim[1];

@@ -14,19 +14,19 @@ static void count_parameter(Totals *totals, const Node *node) {
         totals->trainable_parameters += size;
 }
 
-Totals ir_annotate(Graph *graph, int float_bytes) {
+Totals ir_annotate(Graph *graph) {
     Totals totals = {0};
     for (int i = 0; i < graph->leaves.count; i++)
         count_parameter(&totals, graph->leaves.items[i]);
     for (int i = 0; i < graph->nodes.count; i++) {
         Node *node = graph->nodes.items[i];
-        node->cost = op_def(node->op)->cost(node, float_bytes);
+        node->cost = op_def(node->op)->cost(node);
         if (node->recomputed) {
             totals.recomputed_flops += node->cost.flops;
             continue;
         }
         if (node->op == OP_ATTENTION)
-            totals.cache_bytes += ir_cache_elements(node) * float_bytes;
+            totals.cache_bytes += ir_cache_bytes(node);
         totals.elementwise_flops += node->cost.elementwise;
         if (node->phase == PHASE_FORWARD)
             totals.forward_flops += node->cost.flops;

@@ -153,8 +153,8 @@ static void recompute_call(Backward *back, const Node *inside, int forward_count
 
 static bool depends_on_trainable(const Backward *back, const Node *node) {
     if (node->op == OP_LEAF)
-        return node->attr.leaf->trainable && node->dtype == DTYPE_FLOAT;
-    if (node->dtype != DTYPE_FLOAT || op_def(node->op)->gradient == op_no_gradient)
+        return node->attr.leaf->trainable && dtype_is_float(node->dtype);
+    if (!dtype_is_float(node->dtype) || op_def(node->op)->gradient == op_no_gradient)
         return false;
     for (int i = 0; i < node->input_count; i++)
         if (backward_wants(back, node->inputs[i]))

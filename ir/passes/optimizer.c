@@ -7,7 +7,6 @@
 static bool write_shape(Graph *graph, Node *node) {
     const Node *target = node->inputs[0], *value = node->inputs[1];
     node->shape = target->shape;
-    node->dtype = target->dtype;
     if (target->op == OP_LEAF && shape_equal(&target->shape, &value->shape) &&
         target->dtype == value->dtype)
         return true;
@@ -15,15 +14,15 @@ static bool write_shape(Graph *graph, Node *node) {
                    op_shape_text(graph, target));
 }
 
-static Cost assign_cost(const Node *node, int float_bytes) {
-    return (Cost){.bytes = 2 * op_bytes(node, float_bytes)};
+static Cost assign_cost(const Node *node) {
+    return (Cost){.bytes = 2 * op_bytes(node)};
 }
 
 // Everything but the gradient is both read and written.
-static Cost update_cost(const Node *node, int float_bytes) {
+static Cost update_cost(const Node *node) {
     int flops = node->op == OP_ADAMW ? 14 : 2 * node->input_count;
     return (Cost){.elementwise = (Count)shape_size(&node->shape) * flops,
-                  .bytes = op_bytes(node, float_bytes) * (2 * node->input_count - 1)};
+                  .bytes = op_bytes(node) * (2 * node->input_count - 1)};
 }
 
 DEFINE_OP(assign, KIND_WRITE, write_shape, op_no_gradient, assign_cost, NULL);
@@ -32,7 +31,8 @@ DEFINE_OP(sgd, KIND_WRITE, write_shape, op_no_gradient, update_cost, NULL);
 
 static Node *moment(Graph *graph, const Node *parameter, const char *suffix) {
     const char *name = arena_printf(graph->arena, "%s.%s", parameter->attr.leaf->name, suffix);
-    return ir_leaf(graph, (Leaf){.kind = LEAF_MOMENT, .name = name}, DTYPE_FLOAT, parameter->shape);
+    return ir_leaf(graph, (Leaf){.kind = LEAF_MOMENT, .name = name}, parameter->dtype,
+                   parameter->shape);
 }
 
 static void assign(Graph *graph, Node *leaf, Node *value) {

@@ -15,6 +15,9 @@ bool ir_optimizer(Graph *graph, bool forloop, Diag *diag);
 // Drops the nodes that no output, loss or write needs.
 void ir_prune(Graph *graph);
 
+// Gives every floating-point tensor this dtype.
+void ir_assign_dtypes(Graph *graph, DType floats);
+
 typedef struct {
     Count parameters, trainable_parameters, active_parameters;
     Count forward_flops, backward_flops;
@@ -23,8 +26,8 @@ typedef struct {
     Count cache_bytes; // of keys and values after the step, when decoding
 } Totals;
 
-// Sets every Node.cost and adds them up. A stored or computed float takes `float_bytes`.
-Totals ir_annotate(Graph *graph, int float_bytes);
+// Sets every Node.cost and adds them up.
+Totals ir_annotate(Graph *graph);
 
 // NULL if the graph is sound, else what is wrong with it.
 const char *ir_verify(Graph *graph);

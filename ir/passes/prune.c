@@ -6,7 +6,7 @@ static bool is_root(const Node *node) {
     if (node->op == OP_LEAF)
         return node->attr.leaf->kind == LEAF_PARAMETER || node->attr.leaf->kind == LEAF_BUFFER;
     const OpDef *def = op_def(node->op);
-    return def->kind == KIND_WRITE || (node->recomputed && def->cost(node, 1).flops > 0);
+    return def->kind == KIND_WRITE || (node->recomputed && def->cost(node).flops > 0);
 }
 
 static void mark(bool *live, const Node *node) {

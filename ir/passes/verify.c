@@ -19,7 +19,7 @@ static const char *check_node(Graph *graph, int id, bool *written) {
             return "it reads a leaf that has been overwritten";
     }
     Node again = *node;
-    if (!op_def(node->op)->shape(graph, &again))
+    if (!op_infer(graph, &again))
         return graph->error;
     if (!shape_equal(&again.shape, &node->shape) || again.dtype != node->dtype)
         return "its shape or dtype does not follow from its inputs";

@@ -26,7 +26,8 @@ static double summary(Runner *runner, const StepTensor *tensor) {
     runner_read(runner, tensor, data);
     double sum = 0;
     for (long i = 0; i < size; i++) {
-        double value = tensor->is_integer ? (double)((long *)data)[i] : ((float *)data)[i];
+        double value =
+            tensor->dtype == DTYPE_INT64 ? (double)((long *)data)[i] : ((float *)data)[i];
         sum += tensor->role == ROLE_LOSS ? value : fabs(value);
     }
     free(data);

@@ -99,14 +99,14 @@ static void visit_all(Runner *runner, Visit visit) {
 }
 
 static void write_element(const Visit *visit, char *element, long index) {
-    if (visit->tensor->is_integer)
+    if (visit->tensor->dtype == DTYPE_INT64)
         memcpy(element, visit->data + index * (long)sizeof(long), sizeof(long));
     else
         memcpy(element, visit->data + index * (long)sizeof(float), sizeof(float));
 }
 
 static void read_element(const Visit *visit, char *element, long index) {
-    if (visit->tensor->is_integer)
+    if (visit->tensor->dtype == DTYPE_INT64)
         memcpy(visit->data + index * (long)sizeof(long), element, sizeof(long));
     else
         memcpy(visit->data + index * (long)sizeof(float), element, sizeof(float));

@@ -36,7 +36,7 @@ struct Gpu {
     Fault fault;
 };
 
-// Takes what codegen_write_cuda_step wrote. Stop it even if this fails, before the card is closed.
+// Takes what cuda_write_step wrote. Stop it even if this fails, before the card is closed.
 bool gpu_compile(Gpu *gpu, Card *card, const char *device_source, const char *host_source);
 void gpu_stop(Gpu *gpu);
 

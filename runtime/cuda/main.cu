@@ -125,7 +125,7 @@ static double summary(Gpu *gpu, const StepTensor *tensor) {
     double sum = 0;
     for (long i = 0, size = tensor_size(tensor); i < size; i++) {
         const char *element = &bytes[tensor_element_offset(tensor, i)];
-        double value = tensor->is_integer ? (double)*(long *)element : *(float *)element;
+        double value = tensor->dtype == DTYPE_INT64 ? (double)*(long *)element : *(float *)element;
         sum += tensor->role == ROLE_LOSS ? value : fabs(value);
     }
     return sum;

@@ -17,7 +17,7 @@ static inline long tensor_size(const StepTensor *tensor) {
 }
 
 static inline long tensor_element_bytes(const StepTensor *tensor) {
-    return (long)(tensor->is_integer ? sizeof(long) : sizeof(float));
+    return dtype_traits(tensor->dtype)->bits / 8;
 }
 
 // In bytes from its first element, of the one at `index` in row-major order.
@@ -59,7 +59,7 @@ static inline void tensor_fill_element(const StepTensor *t, unsigned long key, c
     unsigned long bits = random_bits(key, (unsigned long)index);
     if (t->zero_row && index / t->shape[t->rank - 1] == t->zero_row - 1)
         memset(element, 0, (size_t)tensor_element_bytes(t));
-    else if (!t->is_integer)
+    else if (dtype_is_float(t->dtype))
         *(float *)element = (float)tensor_initial_value(t, bits, index);
     else if (t->fill == FILL_INDEX)
         *(long *)element = (long)(bits % (unsigned long)t->bound);

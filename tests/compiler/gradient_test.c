@@ -206,7 +206,7 @@ static Interpreter *differentiate(Graph *graph, bool positive) {
 
 static Node *parameter(Graph *graph, const char *name, Shape shape) {
     Leaf leaf = {.kind = LEAF_PARAMETER, .name = name, .trainable = true};
-    return ir_leaf(graph, leaf, DTYPE_FLOAT, shape);
+    return ir_leaf(graph, leaf, DTYPE_FP32, shape);
 }
 
 // Random weights give each element of `y` a gradient of its own.

@@ -125,8 +125,8 @@ static const Element *compute(Arena *arena, const Isa *isa, Elementwise op, DTyp
     Compiled *compiled = compiled_create(graph, &(Variant){.isa = isa, .threads = 1});
     for (int i = 0; i < 3 && operands[i]; i++)
         compiled_write_input(compiled, operand_names[i],
-                             dtype == DTYPE_INT ? (const void *)samples->integer[i]
-                                                : samples->real[i]);
+                             dtype == DTYPE_INT64 ? (const void *)samples->integer[i]
+                                                  : samples->real[i]);
     runner_step(compiled->runner);
     const Element *y = compiled_read(compiled, ROLE_OUTPUT, "y");
     compiled_destroy(compiled);
@@ -135,7 +135,7 @@ static const Element *compute(Arena *arena, const Isa *isa, Elementwise op, DTyp
 
 static const char *real_error(Arena *arena, const Isa *isa, Elementwise op,
                               const Samples *samples) {
-    const Element *y = compute(arena, isa, op, DTYPE_FLOAT, samples);
+    const Element *y = compute(arena, isa, op, DTYPE_FP32, samples);
     for (int i = 0; i < SAMPLES; i++) {
         double a = samples->real[0][i], b = samples->real[1][i], c = samples->real[2][i];
         double wanted = reference_real(op, a, b, c);
@@ -149,7 +149,7 @@ static const char *real_error(Arena *arena, const Isa *isa, Elementwise op,
 // Division by zero has no right answer. It only must not crash.
 static const char *integer_error(Arena *arena, const Isa *isa, Elementwise op,
                                  const Samples *samples) {
-    const Element *y = compute(arena, isa, op, DTYPE_INT, samples);
+    const Element *y = compute(arena, isa, op, DTYPE_INT64, samples);
     bool divides = op == EW_floordiv || op == EW_mod;
     for (int i = 0; i < SAMPLES; i++) {
         long a = samples->integer[0][i], b = samples->integer[1][i], c = samples->integer[2][i];

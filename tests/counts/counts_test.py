@@ -49,7 +49,7 @@ class Counts(unittest.TestCase):
                 model.write_text(text)
                 kernels = stepc.run("emit", model, "--ir", "fuse").stdout
                 memory = stepc.run_json("count", model)["memory"]
-            in_memory = re.search(r"\* %\d+: float\[5000, 64\] = matmul", kernels)
+            in_memory = re.search(r"\* %\d+: fp32\[5000, 64\] = matmul", kernels)
             self.assertEqual(bool(in_memory), stored)
             self.assertEqual(memory["gradients"] + memory["activations"] > table, stored)
 

@@ -9,10 +9,12 @@ enum { RANDOM_MODELS = 12, SMALL_CHUNK = 600 };
 // A case has one of them, in turn, since compiling the kernels takes most of a second. For a file
 // they go with AdamW, SGD with momentum, plain SGD and inference.
 static const Variant variants[] = {
-    {.plan = {.for_cuda = true}, .cuda = {"fp32", 0}},
-    {.plan = {.for_cuda = true, .keep_gradients = true}, .cuda = {"fp32", SMALL_CHUNK}},
-    {.plan = {.for_cuda = true, .keep_gradients = true, .no_fuse = true}, .cuda = {"fp32", 0}},
-    {.plan = {.for_cuda = true}, .cuda = {"fp32", SMALL_CHUNK}},
+    {.for_cuda = true, .cuda = {PRECISION_FP32, 0}},
+    {.for_cuda = true, .plan = {.keep_gradients = true}, .cuda = {PRECISION_FP32, SMALL_CHUNK}},
+    {.for_cuda = true,
+     .plan = {.keep_gradients = true, .no_fuse = true},
+     .cuda = {PRECISION_FP32, 0}},
+    {.for_cuda = true, .cuda = {PRECISION_FP32, SMALL_CHUNK}},
 };
 
 static bool passes(const Case *c, const Results *expected) {

@@ -16,7 +16,7 @@ static void write_leaf(Text *out, const Node *node) {
     const Leaf *leaf = node->attr.leaf;
     const Init *init = &leaf->init;
     text_printf(out, "%s %s: %s%s", kinds[leaf->kind], leaf->name,
-                node->dtype == DTYPE_INT ? "int" : "float", shape_text(out->arena, &node->shape));
+                node->dtype == DTYPE_INT64 ? "int" : "float", shape_text(out->arena, &node->shape));
     if (init->kind == INIT_CONSTANT)
         text_printf(out, " = %g", init->a);
     if (init->kind == INIT_NORMAL || init->kind == INIT_UNIFORM)
@@ -43,7 +43,7 @@ static void write_results(Text *out, const Graph *graph) {
     for (int i = 0; i < graph->outputs.count; i++) {
         const Node *node = graph->outputs.items[i].node;
         text_printf(out, "output %s: %s%s\n", graph->outputs.items[i].name,
-                    node->dtype == DTYPE_INT ? "int" : "float",
+                    node->dtype == DTYPE_INT64 ? "int" : "float",
                     shape_text(out->arena, &node->shape));
     }
     const Optimizer *o = &graph->optimizer;

@@ -12,13 +12,13 @@ enum { SMALL_CACHE = 128 << 10, USUAL_CACHE = 1 << 20 };
 const char *variant_text(Arena *arena, const Variant *variant) {
     const CudaTarget *cuda = &variant->cuda;
     const char *target =
-        variant->plan.for_cuda
-            ? arena_printf(arena, "cuda, %s, chunk_elements %ld", cuda->precision,
+        variant->for_cuda
+            ? arena_printf(arena, "cuda, %s, chunk_elements %ld", precision_name(cuda->precision),
                            cuda->chunk_elements)
             : arena_printf(arena, "%s, %d threads", variant->isa->name, variant->threads);
     return arena_printf(arena, "%s%s%s%s%s%s%s", target, variant->openblas ? ", openblas" : "",
                         variant->small_cache ? ", small_cache" : "",
-                        variant->small_lots ? ", small_lots" : "",
+                        variant->always_steals ? ", always_steals" : "",
                         variant->plan.no_fuse ? ", no_fuse" : "",
                         variant->plan.adamw_forloop ? ", adamw_forloop" : "",
                         variant->plan.keep_gradients ? ", keep_gradients" : "");
@@ -40,10 +40,10 @@ static const char *step_source(const Plan *plan, const Variant *variant, Diag *d
         .tile_rows = variant->isa->tile_rows,
         .tile_columns = variant->isa->tile_columns,
         .cache_bytes = variant->small_cache ? SMALL_CACHE : USUAL_CACHE,
-        .always_deals = variant->small_lots,
+        .always_steals = variant->always_steals,
     };
     Text source = {.arena = plan->graph->arena};
-    require(codegen_write_step(&source, plan, &target, diag), diag);
+    require(cpu_write_step(&source, plan, &target, diag), diag);
     return text_string(&source);
 }
 
@@ -71,7 +71,7 @@ static void require_working(const Card *card) {
 static void start_on_gpu(Compiled *compiled, const CudaTarget *target, Diag *diag) {
     Arena *arena = compiled->plan.graph->arena;
     Text device = {.arena = arena}, host = {.arena = arena};
-    require(codegen_write_cuda_step(&device, &host, &compiled->plan, target, diag), diag);
+    require(cuda_write_step(&device, &host, &compiled->plan, target, diag), diag);
 
     Card *card = ARENA_NEW(arena, Card, 1);
     Gpu *gpu = compiled->gpu = ARENA_NEW(arena, Gpu, 1);
@@ -89,9 +89,11 @@ Compiled *compiled_create(Graph *graph, const Variant *variant) {
     Diag *diag = ARENA_NEW(graph->arena, Diag, 1);
     diag->message.arena = graph->arena;
     Compiled *compiled = ARENA_NEW(graph->arena, Compiled, 1);
-    require(codegen_plan(graph, &variant->plan, &compiled->plan, diag), diag);
-    require_sound(compiled->plan.graph);
-    if (variant->plan.for_cuda)
+    PlanOptions options = variant->plan;
+    options.rules = variant->for_cuda ? &cuda_rules : &cpu_rules;
+    options.verify_each = true;
+    require(pipeline_plan(graph, &options, &compiled->plan, diag), diag);
+    if (variant->for_cuda)
         start_on_gpu(compiled, &variant->cuda, diag);
     else
         start_on_cpu(compiled, variant, diag);
@@ -152,7 +154,7 @@ static Element *read_tensor(const Compiled *compiled, const StepTensor *tensor) 
     }
     long size = tensor_size(tensor);
     Element *elements = ARENA_NEW(arena, Element, size);
-    if (tensor->is_integer) {
+    if (tensor->dtype == DTYPE_INT64) {
         runner_read(compiled->runner, tensor, elements);
         return elements;
     }

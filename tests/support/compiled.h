@@ -2,7 +2,9 @@
 #ifndef STEPC_COMPILED_H
 #define STEPC_COMPILED_H
 
-#include "codegen/codegen.h"
+#include "codegen/cpu/cpu.h"
+#include "codegen/cuda/cuda.h"
+#include "driver/pipeline.h"
 #include "runtime/cuda/gpu.h"
 #include "tests/support/interpreter.h"
 
@@ -11,10 +13,11 @@ typedef struct {
     const Isa *isa;
     int threads;
     bool openblas;
-    bool small_cache; // so that modest matmuls are blocked too
-    bool small_lots;  // and dealt in lots
-    PlanOptions plan;
-    CudaTarget cuda; // with plan.for_cuda, it stands in for the rest
+    bool small_cache;   // so that modest matmuls are blocked too
+    bool always_steals; // work, even from small kernels
+    PlanOptions plan;   // but for its rules
+    bool for_cuda;
+    CudaTarget cuda; // with for_cuda, it stands in for the rest
 } Variant;
 
 const char *variant_text(Arena *arena, const Variant *variant);

@@ -22,7 +22,7 @@ static void initialise(const Node *leaf, Element *stored) {
     if (init->kind != INIT_CONSTANT)
         return;
     for (int64_t i = 0; i < size_of(leaf); i++) {
-        if (leaf->dtype == DTYPE_INT)
+        if (leaf->dtype == DTYPE_INT64)
             stored[i].integer = (int64_t)init->a;
         else
             stored[i].real = init->a;
@@ -59,7 +59,7 @@ void interpreter_step(Interpreter *interpreter) {
         Element *out = interpreter->values[id];
         memset(out, 0, bytes_of(node));
         references[node->op](interpreter, node, out);
-        if (interpreter->rounds_to_float && node->dtype == DTYPE_FLOAT)
+        if (interpreter->rounds_to_float && dtype_is_float(node->dtype))
             round_to_float(node, out);
     }
 }

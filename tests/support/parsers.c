@@ -6,7 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "codegen/codegen.h"
+#include "codegen/cpu/cpu.h"
+#include "driver/pipeline.h"
 #include "frontend/frontend.h"
 #include "frontend/source.h"
 #include "runtime/tensors/safetensors.h"
@@ -32,7 +33,8 @@ static const char *write_scratch(Arena *arena, const char *extension, const char
 }
 
 static bool plan(const Model *model, Diag *diag) {
-    return codegen_plan(model->graph, &(PlanOptions){0}, &(Plan){0}, diag);
+    return pipeline_plan(model->graph, &(PlanOptions){.rules = &cpu_rules, .verify_each = true},
+                         &(Plan){0}, diag);
 }
 
 // An import is in no folder, so `use` reaches only the built-in files.

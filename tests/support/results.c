@@ -88,7 +88,7 @@ Results results_of_compiled(const Compiled *compiled, const Results *wanted, boo
 
 static double value_at(const Result *result, int64_t i) {
     Element element = result->values[i];
-    return result->node->dtype == DTYPE_INT ? (double)element.integer : element.real;
+    return result->node->dtype == DTYPE_INT64 ? (double)element.integer : element.real;
 }
 
 static double largest_value(const Result *result) {
@@ -102,7 +102,7 @@ static double largest_value(const Result *result) {
 // `largest` holds the largest value of each of `results`. An output stands alone.
 static double scale_of(const Results *results, const double *largest, int index) {
     const Result *result = &results->items[index];
-    if (result->node->dtype == DTYPE_INT)
+    if (result->node->dtype == DTYPE_INT64)
         return 0;
     double scale = largest[index];
     for (int i = 0; i < results->count && result->role != ROLE_OUTPUT; i++)

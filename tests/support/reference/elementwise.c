@@ -146,7 +146,7 @@ void reference_elementwise(const Interpreter *run, const Node *node, Element *ou
         Element x[3] = {0};
         for (int input = 0; input < node->input_count; input++)
             x[input] = input_of(run, node, input)[offset_of(node->inputs[input], &position)];
-        if (node->dtype == DTYPE_INT)
+        if (node->dtype == DTYPE_INT64)
             out[i].integer = reference_integer(op, x[0].integer, x[1].integer, x[2].integer);
         else
             out[i].real = reference_real(op, x[0].real, x[1].real, x[2].real);
@@ -156,7 +156,7 @@ void reference_elementwise(const Interpreter *run, const Node *node, Element *ou
 void reference_cast(const Interpreter *run, const Node *node, Element *out) {
     const Element *x = input_of(run, node, 0);
     for (int64_t i = 0; i < size_of(node); i++) {
-        if (node->dtype == DTYPE_INT)
+        if (node->dtype == DTYPE_INT64)
             out[i].integer = (int64_t)x[i].real;
         else
             out[i].real = (double)x[i].integer;

@@ -4,21 +4,22 @@
 #include "tests/support/reference/reference.h"
 
 static bool exceeds(DType dtype, Element a, Element b) {
-    return dtype == DTYPE_INT ? a.integer > b.integer : a.real > b.real;
+    return dtype == DTYPE_INT64 ? a.integer > b.integer : a.real > b.real;
 }
 
 static Element identity(Reduction kind, DType dtype) {
     switch (kind) {
     case REDUCE_SUM: break;
     case REDUCE_MAX:
-        return dtype == DTYPE_INT ? (Element){.integer = INT64_MIN} : (Element){.real = -INFINITY};
+        return dtype == DTYPE_INT64 ? (Element){.integer = INT64_MIN}
+                                    : (Element){.real = -INFINITY};
     }
     return (Element){0};
 }
 
 static Element combine(Reduction kind, DType dtype, Element a, Element b) {
     Elementwise op = kind == REDUCE_SUM ? EW_add : EW_maximum;
-    if (dtype == DTYPE_INT)
+    if (dtype == DTYPE_INT64)
         return (Element){.integer = reference_integer(op, a.integer, b.integer, 0)};
     return (Element){.real = reference_real(op, a.real, b.real, 0)};
 }

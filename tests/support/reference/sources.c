@@ -10,7 +10,7 @@ void reference_leaf(const Interpreter *run, const Node *node, Element *out) {
 
 void reference_constant(const Interpreter *run, const Node *node, Element *out) {
     (void)run;
-    if (node->dtype == DTYPE_INT)
+    if (node->dtype == DTYPE_INT64)
         out->integer = node->attr.integer;
     else
         out->real = node->attr.real;

@@ -1,0 +1,22 @@
+// What a step's products are computed in, as --dtype and a device's data sheet name it. It differs
+// from a DType in tf32, which is a way to multiply tensors that are stored in fp32.
+#ifndef STEPC_PRECISION_H
+#define STEPC_PRECISION_H
+
+#include "base/dtype.h"
+
+typedef enum {
+    PRECISION_FP32,
+    PRECISION_TF32,
+    PRECISION_BF16,
+    PRECISION_FP16,
+    PRECISION_FP8,
+    PRECISION_COUNT
+} Precision;
+
+const char *precision_name(Precision precision);
+
+// The type of such a product's operands.
+DType precision_dtype(Precision precision);
+
+#endif

@@ -1,0 +1,26 @@
+// The CPU target: a plan as C that calls the primitives of runtime/tile/.
+#ifndef STEPC_CODEGEN_CPU_H
+#define STEPC_CODEGEN_CPU_H
+
+#include "codegen/plan.h"
+
+extern const TargetRules cpu_rules;
+
+// The machine that the C is specialised for. It is correct on any other.
+typedef struct {
+    int threads;
+    bool openblas;
+    int tile_rows, tile_columns; // the matmul's register tile
+    long cache_bytes;            // one core's L2
+    bool always_steals;          // work, even where that does not pay: for tests
+} CpuTarget;
+
+// The translation unit that libtcc compiles, from a plan that was made by `cpu_rules`. It defines
+// `step_program` (runtime/step.h).
+bool cpu_write_step(Text *out, const Plan *plan, const CpuTarget *target, Diag *diag);
+
+// A whole program: the step, the runtime that it needs, and a main function.
+bool cpu_write_program(Text *out, const Plan *plan, const CpuTarget *target, uint64_t seed,
+                       Diag *diag);
+
+#endif

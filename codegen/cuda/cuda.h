@@ -1,0 +1,24 @@
+// The CUDA target: a plan as CUDA kernels, and the host code that launches them and calls cuBLAS.
+#ifndef STEPC_CODEGEN_CUDA_H
+#define STEPC_CODEGEN_CUDA_H
+
+#include "base/precision.h"
+#include "codegen/plan.h"
+
+extern const TargetRules cuda_rules;
+
+typedef struct {
+    Precision precision; // of products, and not fp8. The plan's tensors are fp32 in any of them.
+    long chunk_elements; // the most that a convolution or attention unfolds at once; 0 means 2^26
+} CudaTarget;
+
+// The kernels for NVRTC and the host side for libtcc (runtime/cuda/program.h), from a plan that was
+// made by `cuda_rules`. Neither needs a header.
+bool cuda_write_step(Text *device, Text *host, const Plan *plan, const CudaTarget *target,
+                     Diag *diag);
+
+// A whole program for nvcc.
+bool cuda_write_program(Text *out, const Plan *plan, const CudaTarget *target, uint64_t seed,
+                        Diag *diag);
+
+#endif

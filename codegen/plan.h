@@ -1,0 +1,39 @@
+// A step as the kernels that it runs and the memory that it takes. This is all that the figures are
+// computed from. driver/pipeline.h makes a plan, and nothing changes one afterwards.
+#ifndef STEPC_PLAN_H
+#define STEPC_PLAN_H
+
+#include "ir/passes/passes.h"
+
+// How a target wants a graph laid out and fused.
+typedef struct TargetRules TargetRules;
+
+// One kernel's profiling range.
+typedef struct {
+    const char *name;   // its main layer, and what it does for it: "linear", "linear.grad_weight"
+    const char *ops;    // everything that is fused in it: "matmul + add + gelu"
+    const char *shapes; // of its main node's inputs: "[64, 256], [256, 256]"
+    const Origin *origin;
+    Phase phase;
+    bool updates;    // the optimizer's update is fused in, and timed apart
+    bool recomputed; // its FLOPs are not part of the model's
+    Cost cost;       // bytes are those that it moves after fusion
+} Range;
+
+typedef struct {
+    Count parameters; // with buffers
+    Count gradients;  // the most that are in memory at once
+    Count optimizer;
+    Count activations; // the most at once, with inputs, outputs and constants
+} MemoryUse;
+
+typedef struct {
+    Graph *graph;
+    Totals totals;
+    Count bytes_per_step;
+    MemoryUse memory;
+    LIST(Range) ranges; // one for each kernel of the step, in the order that they run
+    struct Lowering *lowering;
+} Plan;
+
+#endif

@@ -1,0 +1,28 @@
+// The passes that take a forward graph to a plan, in order.
+#ifndef STEPC_PIPELINE_H
+#define STEPC_PIPELINE_H
+
+#include "codegen/plan.h"
+
+// All that decides a plan. Only `rules` has no default.
+typedef struct {
+    const TargetRules *rules; // cpu_rules or cuda_rules
+    DType dtype;              // of the floating-point tensors
+    bool adamw_forloop;
+    bool no_fuse;
+    bool keep_gradients; // store every parameter's gradient, so that it can be read after a step
+    bool verify_each;    // verify after every pass, and not only after the last
+} PlanOptions;
+
+// The names of the passes that `stop_after` counts. The first is the frontend's own graph.
+int pipeline_pass_count(void);
+const char *pipeline_pass_name(int index);
+
+// Runs the passes on `graph`, which it changes. Allocates nothing of the model's size.
+bool pipeline_plan(Graph *graph, const PlanOptions *options, Plan *plan, Diag *diag);
+
+// Runs the passes up to `stop_after` and prints the IR.
+bool pipeline_print_ir(Text *out, Graph *graph, const PlanOptions *options, int stop_after,
+                       Diag *diag);
+
+#endif
