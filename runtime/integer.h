@@ -44,7 +44,7 @@ SCALAR int ranks_above(float a, float b) {
     return a > b || (a != a && b == b); // NOLINT(misc-redundant-expression)
 }
 
-// A counting sort. While the rows are dealt out, starts[e + 1] is where expert e's next one goes.
+// A counting sort. While the rows are placed, starts[e + 1] is where expert e's next one goes.
 SCALAR void route(long n, long experts, long *routing, const long *choices) {
     long *order = routing, *places = order + n, *starts = places + n;
     for (long e = 0; e <= experts; e++)

@@ -8,7 +8,7 @@
 enum {
     STEP_MAX_RANK = 8,
     RIGHT_FLOATS = 1 << 17, // of a packed block of a product's right operand, before its padding
-    LEFT_FLOATS = 1 << 19,  // of a packed layer of its left operand, with the padding
+    LEFT_FLOATS = 1 << 19,  // of a packed K-panel of its left operand, with the padding
     PACKING_FLOATS = RIGHT_FLOATS * 3 / 2 + LEFT_FLOATS,
 };
 
@@ -75,12 +75,12 @@ typedef struct {
     const char *next, *end;
     long row_bytes, stride, rows;
     int for_writing;
-} Wish;
+} PrefetchRequest;
 
-// What the microkernel fetches into the cache while it multiplies: the last wish first.
+// What the microkernel fetches into the cache while it multiplies: the last request first.
 typedef struct {
-    Wish wishes[16];
-    Wish *last; // null if there is none
+    PrefetchRequest requests[16];
+    PrefetchRequest *last; // null if there is none
 } Prefetch;
 
 // One thread's own state.
@@ -118,11 +118,11 @@ typedef struct {
 // Returns when every thread has arrived, with their writes visible.
 void team_barrier(Worker *w);
 
-// Deals out fewer than 2^24 lots of work, numbered from 0. Each thread takes an equal run of them,
-// and then what slower threads have not begun. Every thread calls the first once, then the second
-// until it returns -1.
-long team_first_lot(Worker *w, long lots);
-long team_next_lot(Worker *w);
+// Work stealing, over fewer than 2^24 chunks that are numbered from 0. Each thread takes an equal
+// run of them, and then what slower threads have not begun. Every thread calls the first once, then
+// the second until it returns -1.
+long team_first_chunk(Worker *w, long chunks);
+long team_next_chunk(Worker *w);
 
 long clock_nanoseconds(void);
 

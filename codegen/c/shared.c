@@ -18,12 +18,12 @@ const char *c_place(Arena *arena, const Node *node) {
 }
 
 const char *c_kernel_name(Arena *arena, const Kernel *kernel) {
-    return arena_printf(arena, "k%d_%s", kernel->number, ir_node_name(kernel->steps.items[0]));
+    return arena_printf(arena, "k%d_%s", kernel->number, ir_node_name(kernel->ops.items[0]));
 }
 
 void c_write_heading(Code *code, const Kernel *kernel) {
     Arena *arena = code->out->arena;
-    const Origin *origin = kernel->steps.items[0]->origin;
+    const Origin *origin = kernel->ops.items[0]->origin;
     if (origin)
         code_line(code, "// %s:%d: %s", c_comment(arena, origin->place.source->path),
                   origin->place.line, c_comment(arena, place_line_text(arena, origin->place)));

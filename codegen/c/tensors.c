@@ -59,13 +59,13 @@ static void write_view(Code *code, const char *name, const char *role, const Nod
 
 static void write_tensor(Code *code, const Lowering *low, const char *name, const char *role,
                          const Node *node) {
-    write_view(code, name, role, node, &value_of(low, node)->view, 0);
+    write_view(code, name, role, node, &lowered(low, node)->view, 0);
 }
 
 // A leaf or its gradient. A stack of experts is a tensor for each.
 static void write_parts(Code *code, const Lowering *low, const Leaf *leaf, const char *role,
                         const Node *node) {
-    View view = value_of(low, node)->view;
+    View view = lowered(low, node)->view;
     if (!leaf->active_parts)
         write_view(code, leaf->name, role, node, &view, 0);
     for (int64_t e = 0; leaf->active_parts && e < node->shape.dim[0]; e++) {

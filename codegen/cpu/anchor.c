@@ -5,7 +5,7 @@
 #include "codegen/cpu/writer.h"
 
 static View input_view(const Writer *w, const Node *node, int input) {
-    return value_of(w->low, node->inputs[input])->view;
+    return lowered(w->low, node->inputs[input])->view;
 }
 
 // Takes one dimension out of a view, which the primitive walks for itself. Returns its stride.

@@ -4,7 +4,7 @@
 #include "codegen/cpu/writer.h"
 
 static const char *strides(const Writer *w, const char *name, const Node *x) {
-    const int64_t *stride = value_of(w->low, x)->view.stride;
+    const int64_t *stride = lowered(w->low, x)->view.stride;
     return FORMAT(w, " .%s = {%" PRId64 ", %" PRId64 "},", name, stride[2], stride[3]);
 }
 
@@ -30,7 +30,7 @@ void c_declare_heads(Writer *w, const Node *node) {
 
 // Where the job's head of x starts. Several query heads may share it.
 static const char *head_of(const Writer *w, const Node *node, const Node *x) {
-    const View *view = &value_of(w->low, x)->view;
+    const View *view = &lowered(w->low, x)->view;
     Text pointer = {.arena = w->arena};
     text_put(&pointer, c_origin(w, x));
     for (int i = 0; i < w->tiling->axis_count - 2; i++) {

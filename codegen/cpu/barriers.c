@@ -16,7 +16,7 @@ static bool conflict(Touch earlier, Touch later) {
 }
 
 // Addresses are compared, not buffers, so the reuse of arena memory is covered too.
-void cpu_place_barriers(CpuPlan *cpu) {
+void cpu_place_barriers(CpuSchedule *cpu) {
     LIST(Touch) since = {0}; // the last barrier
     for (int k = 0; k < cpu->low->kernels.count && cpu->target.threads > 1; k++) {
         Tiling *tiling = &cpu->tilings[k];

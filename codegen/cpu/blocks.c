@@ -2,12 +2,12 @@
 #include "codegen/cpu/schedule.h"
 
 // The room that runtime/tile/tile.h promises a Product, in floats.
-enum { MAX_RIGHT_BLOCK = 1 << 17, MAX_LEFT_LAYER = 3 << 17 };
+enum { MAX_RIGHT_BLOCK = 1 << 17, MAX_LEFT_K_PANEL = 3 << 17 };
 
 enum {
     MAX_BLOCK_COLUMNS = 4096,
-    MAX_SUMS = 1 << 19, // floats of a block that is summed over several layers
-    DEEPEST_LAYER = 512,
+    MAX_SUMS = 1 << 19, // floats of a block that is summed over several K-panels
+    DEEPEST_K_PANEL = 512,
     USUAL_WIDTH = 128, // of a packed block: any narrower, and the left operand is fetched too often
     WIDEST_STRIP = 2048,
 };
@@ -23,7 +23,7 @@ static const double stream_cost = 700;
 // And waiting for one element of a tensor that is not in the cache, if it was not fetched ahead.
 static const double stall_cost = 12;
 
-static void note_streamed(const CpuPlan *cpu, const Tiling *tiling, const Node *node,
+static void note_streamed(const CpuSchedule *cpu, const Tiling *tiling, const Node *node,
                           NodeList *streamed) {
     View view = view_in(cpu->low, tiling->kernel, node);
     if (view.buffer->storage == STORAGE_NONE || node == tiling->kernel->anchor ||
@@ -36,10 +36,10 @@ static void note_streamed(const CpuPlan *cpu, const Tiling *tiling, const Node *
 }
 
 // The tensors in memory that the steps after the anchor read or write, element by element.
-static NodeList streamed_tensors(const CpuPlan *cpu, const Tiling *tiling) {
+static NodeList streamed_tensors(const CpuSchedule *cpu, const Tiling *tiling) {
     NodeList streamed = {0};
-    for (int s = 1; s < tiling->kernel->steps.count; s++) {
-        const Node *step = tiling->kernel->steps.items[s];
+    for (int s = 1; s < tiling->kernel->ops.count; s++) {
+        const Node *step = tiling->kernel->ops.items[s];
         for (int i = 0; node_is_step(step) && i < step->input_count; i++)
             note_streamed(cpu, tiling, step->inputs[i], &streamed);
         note_streamed(cpu, tiling, step, &streamed);
@@ -48,27 +48,27 @@ static NodeList streamed_tensors(const CpuPlan *cpu, const Tiling *tiling) {
 }
 
 typedef struct {
-    const CpuPlan *cpu;
+    const CpuSchedule *cpu;
     int64_t outer;  // jobs for each block
     int64_t widest; // columns
     int64_t tallest;
     int64_t room; // elements
     double row_cost;
-} Limits;
+} BlockLimits;
 
 // The time that the busiest thread takes, for each step along the inner dimension.
-static double block_cost(const Limits *limits, const Tiling *tiling, int64_t blocks, int64_t rows,
-                         int64_t cols) {
+static double block_cost(const BlockLimits *limits, const Tiling *tiling, int64_t blocks,
+                         int64_t rows, int64_t cols) {
     double m = (double)rows, n = (double)cols;
     return cpu_turns(limits->cpu, tiling, limits->outer * blocks) *
            (m * n + m * limits->row_cost + n * column_operand_cost);
 }
 
 // Returns the cost of the blocks that it sets.
-static double search_blocks(const Limits *limits, Tiling *tiling) {
-    Axis *cols = &tiling->axes[tiling->axis_count - 1], *rows = cols - 1;
+static double search_blocks(const BlockLimits *limits, Tiling *tiling) {
+    TileAxis *cols = &tiling->axes[tiling->axis_count - 1], *rows = cols - 1;
     int64_t unit = limits->cpu->target.tile_columns;
-    int64_t choices = tiling->lots ? tiling->lots / 2 : tiling_threads(limits->cpu, tiling);
+    int64_t choices = tiling->chunks ? tiling->chunks / 2 : tiling_threads(limits->cpu, tiling);
     double best = 0;
     for (int64_t n = unit; n == unit || (n <= limits->widest && n - unit < cols->size); n += unit) {
         int64_t width = smaller(n, cols->size), across = divide_up(cols->size, width);
@@ -98,42 +98,44 @@ static int64_t even_part(int64_t total, int64_t limit, int64_t unit) {
 }
 
 static bool updates(const Kernel *kernel) {
-    for (int s = 0; s < kernel->steps.count; s++)
-        if (kernel->steps.items[s]->phase == PHASE_OPTIMIZER)
+    for (int s = 0; s < kernel->ops.count; s++)
+        if (kernel->ops.items[s]->phase == PHASE_OPTIMIZER)
             return true;
     return false;
 }
 
-static bool left_is_transposed(const CpuPlan *cpu, const Tiling *tiling) {
+static bool left_is_transposed(const CpuSchedule *cpu, const Tiling *tiling) {
     const Node *product = tiling->kernel->anchor;
     int rank = product->shape.rank;
     if (tiling->kernel->cols == 1U << (rank - 1))
-        return value_of(cpu->low, product->inputs[0])->view.stride[rank - 1] != 1;
+        return lowered(cpu->low, product->inputs[0])->view.stride[rank - 1] != 1;
     return view_in(cpu->low, tiling->kernel, product->inputs[1]).stride[rank - 2] != 1;
 }
 
 // A plain product cuts its block up for the caches itself, so the block is as large as the threads
-// allow. Its steps take each strip as the last layer completes it, unless there would be only one.
-// For lots, each piece of that block becomes a job, unless each would pack the left operand anew.
-static void block_matmul(const CpuPlan *cpu, Tiling *tiling, Limits limits, int64_t inner) {
+// allow. Its steps take each strip as the last K-panel completes it, unless there would be only
+// one. For chunks, each piece of that block becomes a job, unless each would pack the left operand
+// anew.
+static void block_matmul(const CpuSchedule *cpu, Tiling *tiling, BlockLimits limits,
+                         int64_t inner) {
     int64_t packed = smaller(limits.room, MAX_RIGHT_BLOCK);
-    int64_t depth = even_part(inner, smaller(packed / USUAL_WIDTH, DEEPEST_LAYER), 16);
+    int64_t depth = even_part(inner, smaller(packed / USUAL_WIDTH, DEEPEST_K_PANEL), 16);
     int64_t few_rows = 2L * cpu->target.tile_rows, widest = smaller(packed / depth, WIDEST_STRIP);
-    bool fused = tiling->kernel->steps.count > 1, layered = depth < inner;
-    bool in_pieces = (fused || tiling->lots) && row_axis(tiling)->size > few_rows;
+    bool fused = tiling->kernel->ops.count > 1, splits_k = depth < inner;
+    bool in_pieces = (fused || tiling->chunks) && row_axis(tiling)->size > few_rows;
     if (in_pieces)
         tiling->prefetched = streamed_tensors(cpu, tiling);
     if (updates(tiling->kernel))
         limits.row_cost += tiling->prefetched.count * stream_cost / (double)inner;
-    limits.tallest = MAX_LEFT_LAYER / depth;
-    limits.room = in_pieces && fused && layered ? MAX_SUMS : limits.tallest * limits.widest;
+    limits.tallest = MAX_LEFT_K_PANEL / depth;
+    limits.room = in_pieces && fused && splits_k ? MAX_SUMS : limits.tallest * limits.widest;
     bool transposed = left_is_transposed(cpu, tiling);
-    bool by_piece = in_pieces && tiling->lots && !(layered && transposed);
+    bool by_piece = in_pieces && tiling->chunks && !(splits_k && transposed);
     if (by_piece) {
-        Tiling undealt = *tiling;
-        undealt.lots = 0;
-        search_blocks(&limits, &undealt);
-        limits.tallest = row_axis(&undealt)->block;
+        Tiling in_shares = *tiling;
+        in_shares.chunks = 0;
+        search_blocks(&limits, &in_shares);
+        limits.tallest = row_axis(&in_shares)->block;
         limits.widest = widest;
     }
     search_blocks(&limits, tiling);
@@ -149,7 +151,7 @@ static void block_matmul(const CpuPlan *cpu, Tiling *tiling, Limits limits, int6
 
 // Any other block's result should stay near until its steps have used it. What else they touch can
 // be fetched during the product, which hides its wait but takes smaller blocks.
-static void block_whole(const CpuPlan *cpu, Tiling *tiling, Limits limits, int64_t inner) {
+static void block_whole(const CpuSchedule *cpu, Tiling *tiling, BlockLimits limits, int64_t inner) {
     Tiling ahead = *tiling;
     ahead.prefetched = streamed_tensors(cpu, tiling);
     double cost = search_blocks(&limits, tiling);
@@ -162,16 +164,16 @@ static void block_whole(const CpuPlan *cpu, Tiling *tiling, Limits limits, int64
         *tiling = ahead;
 }
 
-void cpu_block_product(const CpuPlan *cpu, Tiling *tiling) {
+void cpu_block_product(const CpuSchedule *cpu, Tiling *tiling) {
     const Node *anchor = tiling->kernel->anchor;
     int64_t size = shape_size(&tiling->kernel->domain);
     int64_t inner = (int64_t)((anchor->cost.flops / 2 - 1) / (Count)size) + 1;
-    Limits limits = {.cpu = cpu,
-                     .outer = size / row_axis(tiling)->size / col_axis(tiling)->size,
-                     .widest = MAX_BLOCK_COLUMNS,
-                     .tallest = row_axis(tiling)->size,
-                     .room = cpu->target.cache_bytes / (int64_t)sizeof(float) / 2,
-                     .row_cost = row_operand_cost};
+    BlockLimits limits = {.cpu = cpu,
+                          .outer = size / row_axis(tiling)->size / col_axis(tiling)->size,
+                          .widest = MAX_BLOCK_COLUMNS,
+                          .tallest = row_axis(tiling)->size,
+                          .room = cpu->target.cache_bytes / (int64_t)sizeof(float) / 2,
+                          .row_cost = row_operand_cost};
     if (node_slides(anchor)) { // packing the weights again costs more than spilling into L3
         limits.room = limits.room * 5 / 2;
         limits.row_cost = anchor->op == OP_CONV_WEIGHT_GRAD ? row_operand_cost : pixel_cost;
@@ -183,7 +185,7 @@ void cpu_block_product(const CpuPlan *cpu, Tiling *tiling) {
 }
 
 // Tall blocks pack the keys less often. Short ones fit in L2, and waste less under a causal mask.
-ScoreBlock cpu_score_block(const CpuPlan *cpu, const Node *attention) {
+ScoreBlock cpu_score_block(const CpuSchedule *cpu, const Node *attention) {
     const Attention *how = attention->attr.attention;
     int64_t queries = attention->inputs[0]->shape.dim[2], keys = attention->inputs[1]->shape.dim[2];
     int64_t tallest = how->causal ? 64 : 192, shortest = 24;
@@ -196,8 +198,8 @@ ScoreBlock cpu_score_block(const CpuPlan *cpu, const Node *attention) {
     return (ScoreBlock){rows, stride, rows * row_bytes};
 }
 
-void cpu_block_attention(const CpuPlan *cpu, Tiling *tiling) {
-    Axis *cols = &tiling->axes[tiling->axis_count - 1], *rows = cols - 1;
+void cpu_block_attention(const CpuSchedule *cpu, Tiling *tiling) {
+    TileAxis *cols = &tiling->axes[tiling->axis_count - 1], *rows = cols - 1;
     ScoreBlock scores = cpu_score_block(cpu, tiling->kernel->anchor);
     rows->block = rows->size > 1 ? scores.rows : 1;
     cols->block = cols->size;

@@ -7,7 +7,7 @@
 // A tile of one column is passed as one row, which is the direction that vectors take.
 static bool is_column(const Writer *w, const Node *step) {
     return col_axis(w->tiling)->size == 1 ||
-           (step->op != OP_REDUCE && kernel_step_is_per_row(w->kernel, step));
+           (step->op != OP_REDUCE && kernel_op_is_per_row(w->kernel, step));
 }
 
 static const char *extent(const Writer *w, const Node *step) {
@@ -79,7 +79,7 @@ static void write_update(Writer *w, const Node *step) {
 }
 
 void c_write_step(Writer *w, int index) {
-    const Node *step = w->kernel->steps.items[index];
+    const Node *step = w->kernel->ops.items[index];
     switch (step->op) {
     case OP_ELEMENTWISE:
         check_divisor(w, step);

@@ -57,15 +57,15 @@ static void write_declarations(Writer *w) {
         c_declare_slide(w, kernel->anchor);
     if (kernel->anchor && node_attends(kernel->anchor))
         c_declare_heads(w, kernel->anchor);
-    for (int s = 0; s < kernel->steps.count; s++) {
-        const Node *step = kernel->steps.items[s];
+    for (int s = 0; s < kernel->ops.count; s++) {
+        const Node *step = kernel->ops.items[s];
         if (buffer_of(w->low, step)->storage == STORAGE_NONE)
             code_line(&w->code, "%s *%s = TILE(%" PRId64 ");", c_type(step),
                       c_variable(w->arena, step), w->tiling->places[s].scratch);
         if (w->tiling->places[s].partial)
             code_line(&w->code, "%s *all_%s = ARENA(%" PRId64 "); // one for each %s", c_type(step),
                       c_variable(w->arena, step), w->tiling->places[s].partial->offset,
-                      w->tiling->lots ? "lot" : "thread");
+                      w->tiling->chunks ? "chunk" : "thread");
     }
     if (w->tiling->holds_left)
         code_line(&w->code, "const float *held = 0;");
@@ -79,15 +79,15 @@ static const char *axis_variable(const Writer *w, int axis) {
 static void open_jobs(Writer *w) {
     const Tiling *tiling = w->tiling;
     int64_t jobs = tiling_jobs(tiling);
-    const char *copy = !tiling->lots ? "w->id" : tiling->lots < jobs ? "lot" : "job";
-    if (tiling->lots)
-        code_open(&w->code, "FOR_MY_LOTS(%s, %d)", copy, tiling->lots);
-    for (int s = 0; s < w->kernel->steps.count; s++)
+    const char *copy = !tiling->chunks ? "w->id" : tiling->chunks < jobs ? "chunk" : "job";
+    if (tiling->chunks)
+        code_open(&w->code, "FOR_MY_CHUNKS(%s, %d)", copy, tiling->chunks);
+    for (int s = 0; s < w->kernel->ops.count; s++)
         if (tiling->places[s].partial)
-            start_partial(w, w->kernel->steps.items[s], tiling->places[s].partial, copy);
-    if (tiling->lots && tiling->lots < jobs)
-        code_open(&w->code, "FOR_SHARE(job, %" PRId64 ", lot, %d)", jobs, tiling->lots);
-    else if (!tiling->lots && !tiling->solo)
+            start_partial(w, w->kernel->ops.items[s], tiling->places[s].partial, copy);
+    if (tiling->chunks && tiling->chunks < jobs)
+        code_open(&w->code, "FOR_SHARE(job, %" PRId64 ", chunk, %d)", jobs, tiling->chunks);
+    else if (!tiling->chunks && !tiling->solo)
         code_open(&w->code, "FOR_MY_SHARE(job, %" PRId64 ")", jobs);
     else if (tiling->solo && jobs > 1)
         code_open(&w->code, "for (long job = 0; job < %" PRId64 "; job++)", jobs);
@@ -98,7 +98,7 @@ static void locate_job(Writer *w) {
     const Tiling *tiling = w->tiling;
     int64_t jobs = tiling_jobs(tiling), inside = jobs;
     for (int i = 0; i < tiling->axis_count; i++) {
-        const Axis *axis = &tiling->axes[i];
+        const TileAxis *axis = &tiling->axes[i];
         if (axis->serial || axis_blocks(axis) == 1)
             continue;
         bool outermost = inside == jobs;
@@ -113,7 +113,7 @@ static void locate_job(Writer *w) {
 
 static void open_serial_loops(Writer *w) {
     for (int i = 0; i < w->tiling->axis_count; i++) {
-        const Axis *axis = &w->tiling->axes[i];
+        const TileAxis *axis = &w->tiling->axes[i];
         if (!axis->serial || axis_blocks(axis) == 1)
             continue;
         const char *at = w->start[i] = axis_variable(w, i);
@@ -123,7 +123,8 @@ static void open_serial_loops(Writer *w) {
 }
 
 // A constant, unless the last block is a smaller one.
-static const char *block_size(Writer *w, const Axis *axis, const char *name, const char *start) {
+static const char *block_size(Writer *w, const TileAxis *axis, const char *name,
+                              const char *start) {
     if (axis->size % axis->block == 0)
         return FORMAT(w, "%" PRId64, axis->block);
     code_line(&w->code, "long %s = MIN(%" PRId64 ", %" PRId64 " - %s);", name, axis->block,
@@ -133,7 +134,8 @@ static const char *block_size(Writer *w, const Axis *axis, const char *name, con
 
 // Opens a loop over pieces of the block along its rows or columns, whose `extent` it narrows.
 // Returns the loop's variable, or NULL if one piece covers the block.
-static const char *open_pieces(Writer *w, const Axis *axis, int64_t piece, const char **extent) {
+static const char *open_pieces(Writer *w, const TileAxis *axis, int64_t piece,
+                               const char **extent) {
     if (piece >= axis->block)
         return NULL;
     bool down = axis == row_axis(w->tiling);
@@ -160,12 +162,12 @@ static void write_steps(Writer *w) {
     } else if (kernel->anchor) {
         c_write_anchor(w, kernel->anchor);
     }
-    if (kernel->steps.count > 1)
+    if (kernel->ops.count > 1)
         w->strip_row = open_pieces(w, row_axis(tiling), tiling->strip, &w->rows);
     if (tiling->depth)
         c_write_anchor(w, kernel->anchor);
-    for (int s = kernel->anchor ? 1 : 0; s < kernel->steps.count; s++) {
-        bool timed_apart = kernel->steps.items[s]->phase != kernel->phase;
+    for (int s = kernel->anchor ? 1 : 0; s < kernel->ops.count; s++) {
+        bool timed_apart = kernel->ops.items[s]->phase != kernel->phase;
         if (timed_apart)
             code_line(&w->code, "UPDATE_STARTS(%d);", kernel->number - w->low->prepared_count);
         c_write_step(w, s);
@@ -176,17 +178,17 @@ static void write_steps(Writer *w) {
 
 static void finish_partials(Writer *w) {
     bool waited = false;
-    for (int s = 0; s < w->kernel->steps.count; s++) {
+    for (int s = 0; s < w->kernel->ops.count; s++) {
         if (!w->tiling->places[s].partial)
             continue;
         if (!waited)
             code_line(&w->code, "team_barrier(w);");
         waited = true;
-        finish_partial(w, w->kernel->steps.items[s], w->tiling->places[s].partial);
+        finish_partial(w, w->kernel->ops.items[s], w->tiling->places[s].partial);
     }
 }
 
-void c_write_kernel(Text *out, const CpuPlan *cpu, const Kernel *kernel) {
+void c_write_kernel(Text *out, const CpuSchedule *cpu, const Kernel *kernel) {
     Writer w = {.code.out = out,
                 .arena = cpu->arena,
                 .cpu = cpu,

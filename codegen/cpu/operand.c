@@ -33,7 +33,7 @@ Operand c_view_operand(const Writer *w, const View *view) {
 }
 
 const char *c_origin(const Writer *w, const Node *node) {
-    const View *view = &value_of(w->low, node)->view;
+    const View *view = &lowered(w->low, node)->view;
     return c_view_operand(w, &(View){.buffer = view->buffer, .offset = view->offset}).pointer;
 }
 
@@ -42,7 +42,7 @@ Operand c_operand(const Writer *w, const Node *node) {
     if (view.buffer->storage != STORAGE_NONE)
         return c_view_operand(w, &view);
     const char *name = c_variable(w->arena, node);
-    if (kernel_step_is_per_row(w->kernel, node))
+    if (kernel_op_is_per_row(w->kernel, node))
         return (Operand){name, 1, 0};
     if (node != w->kernel->anchor || !w->tiling->block_row)
         return (Operand){name, w->tiling->tile_row, 1};

@@ -41,7 +41,7 @@ static void move_by(const Writer *w, Operand *operand, const char *index, int64_
 
 static Product plain_product(const Writer *w, const Node *node) {
     int rank = node->shape.rank;
-    View a = value_of(w->low, node->inputs[0])->view,
+    View a = lowered(w->low, node->inputs[0])->view,
          b = view_in(w->low, w->kernel, node->inputs[1]);
     int64_t a_inner = a.stride[rank - 1], b_inner = b.stride[rank - 2];
     a.stride[rank - 1] = b.stride[rank - 2] = 0;
@@ -74,8 +74,8 @@ void c_write_matmul(Writer *w, const Node *node) {
 
 // A block has a fixed set of rows, which the step divides among their experts.
 void c_write_expert_matmul(Writer *w, const Node *node) {
-    const View *x = &value_of(w->low, node->inputs[0])->view;
-    const View *weights = &value_of(w->low, node->inputs[1])->view;
+    const View *x = &lowered(w->low, node->inputs[0])->view;
+    const View *weights = &lowered(w->low, node->inputs[1])->view;
     Product p = product_of(w, node, along(x, 0, x->stride[0]), x->stride[1],
                            along(weights, 1, weights->stride[2]), weights->stride[1]);
     move_by(w, &p.result, "top", p.result.row);
@@ -93,14 +93,14 @@ void c_write_expert_matmul(Writer *w, const Node *node) {
 }
 
 void c_write_expert_outer(Writer *w, const Node *node) {
-    const View *a = &value_of(w->low, node->inputs[0])->view;
-    const View *b = &value_of(w->low, node->inputs[1])->view;
+    const View *a = &lowered(w->low, node->inputs[0])->view;
+    const View *b = &lowered(w->low, node->inputs[1])->view;
     Product p = product_of(w, node, along(a, 1, a->stride[1]), a->stride[0],
                            along(b, 2, b->stride[1]), b->stride[0]);
     move_by(w, &p.left, "run[0]", p.left.col);
     move_by(w, &p.right, "run[0]", p.right.row);
     p.depth = "run[1] - run[0]";
-    View starts = along(&value_of(w->low, node->inputs[2])->view, 0, 1);
+    View starts = along(&lowered(w->low, node->inputs[2])->view, 0, 1);
     code_line(&w->code, "const long *run = %s;", c_view_operand(w, &starts).pointer);
     write_product(w, &p);
 }

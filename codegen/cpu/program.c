@@ -5,9 +5,9 @@
 
 const TargetRules cpu_rules = {0};
 
-static bool plan_for_cpu(CpuPlan *cpu, const Plan *plan, const CpuTarget *target, Diag *diag) {
+static bool plan_for_cpu(CpuSchedule *cpu, const Plan *plan, const CpuTarget *target, Diag *diag) {
     Lowering *low = plan->lowering;
-    *cpu = (CpuPlan){.arena = low->graph->arena, .low = low, .target = *target};
+    *cpu = (CpuSchedule){.arena = low->graph->arena, .low = low, .target = *target};
     if (!place_check_size(low, diag))
         return false;
     cpu->tilings = ARENA_NEW(cpu->arena, Tiling, low->kernels.count);
@@ -31,7 +31,7 @@ static void write_rule(Code *code, const Graph *graph) {
               c_double(arena, o->beta[1]), c_double(arena, o->eps), c_double(arena, o->momentum));
 }
 
-static void write_sequence(Code *code, const CpuPlan *cpu, const Plan *plan, bool prepared) {
+static void write_sequence(Code *code, const CpuSchedule *cpu, const Plan *plan, bool prepared) {
     const Lowering *low = cpu->low;
     int first = prepared ? 0 : low->prepared_count;
     int end = prepared ? low->prepared_count : low->kernels.count;
@@ -59,7 +59,7 @@ static void write_sequence(Code *code, const CpuPlan *cpu, const Plan *plan, boo
 }
 
 static bool write_step(Paster *paster, const Plan *plan, const CpuTarget *target, Diag *diag) {
-    CpuPlan cpu;
+    CpuSchedule cpu;
     if (!plan_for_cpu(&cpu, plan, target, diag))
         return false;
     Code code = {.out = paster->out};

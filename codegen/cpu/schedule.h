@@ -1,7 +1,7 @@
 // The C writer's own decisions about each kernel, and the parts that the writer is made of.
 //
 // A kernel's domain is cut into jobs, which the threads share out in equal runs, or, if it is
-// large, in lots that they can take from each other. A job is a block of rows and columns at one
+// large, in chunks that they can take from each other. A job is a block of rows and columns at one
 // place in the outer dimensions. Its anchor computes the whole block, which fits in L2. The other
 // steps then take it a strip of rows at a time, which fits in L1.
 #ifndef STEPC_CPU_H
@@ -18,30 +18,30 @@ typedef struct {
     int inner; // the one whose stride that is; -1 if the size is 1
     int64_t size, block;
     bool serial; // a reduction runs along it, so one thread takes all its blocks in turn
-} Axis;
+} TileAxis;
 
 // Where a step's result goes.
 typedef struct {
     int64_t scratch; // if it has no buffer: the offset of its tile in the thread's scratch memory
     Buffer *partial; // if threads share a reduction: the copies of its result
-} StepPlace;
+} OpPlace;
 
 typedef struct {
     const Kernel *kernel;
-    Axis axes[MAX_RANK + 2]; // the outer ones, then the rows, then the columns
+    TileAxis axes[MAX_RANK + 2]; // the outer ones, then the rows, then the columns
     int axis_count;
     int64_t strip;       // rows
     int64_t width;       // of a strip: the block's, unless a product is made in pieces
-    int64_t depth;       // of the layers of such a product; else 0
+    int64_t depth;       // of the K-panels of such a product; else 0
     int64_t tile_row;    // the stride of a strip in scratch memory
     int64_t block_row;   // and of the anchor's whole block; 0 if it only ever holds a strip
     bool solo;           // too small to share: thread 0 runs it
-    int lots;            // runs of jobs that any thread may take; 0 if each keeps to its own
+    int chunks;          // runs of jobs that any thread may take; 0 if each keeps to its own
     bool in_a_row;       // each job is one piece of such a product, and the next job the next
     bool holds_left;     // and they share a packed left operand
     NodeList prefetched; // their tiles are fetched while the anchor runs
     bool barrier;        // before it
-    StepPlace *places;   // by step
+    OpPlace *places;     // by step
     int64_t scratch_bytes;
 } Tiling;
 
@@ -52,61 +52,61 @@ typedef struct {
     Tiling *tilings; // by kernel number
     Placement placement;
     int64_t scratch_bytes;
-} CpuPlan;
+} CpuSchedule;
 
 static inline int64_t smaller(int64_t a, int64_t b) {
     return a < b ? a : b;
 }
 
-static inline const Axis *row_axis(const Tiling *tiling) {
+static inline const TileAxis *row_axis(const Tiling *tiling) {
     return &tiling->axes[tiling->axis_count - 2];
 }
 
-static inline const Axis *col_axis(const Tiling *tiling) {
+static inline const TileAxis *col_axis(const Tiling *tiling) {
     return &tiling->axes[tiling->axis_count - 1];
 }
 
-static inline int64_t axis_stride(const Axis *axis, const View *view) {
+static inline int64_t axis_stride(const TileAxis *axis, const View *view) {
     return axis->inner < 0 ? 0 : view->stride[axis->inner];
 }
 
-static inline int64_t axis_blocks(const Axis *axis) {
+static inline int64_t axis_blocks(const TileAxis *axis) {
     return divide_up(axis->size, axis->block);
 }
 
-static inline int tiling_threads(const CpuPlan *cpu, const Tiling *tiling) {
+static inline int tiling_threads(const CpuSchedule *cpu, const Tiling *tiling) {
     return tiling->solo ? 1 : cpu->target.threads;
 }
 
-// Of a shared reduction's result. A lot has its own, so that it does not matter who takes it.
-static inline int tiling_copies(const CpuPlan *cpu, const Tiling *tiling) {
-    return tiling->lots ? tiling->lots : cpu->target.threads;
+// Of a shared reduction's result. A chunk has its own, so that it does not matter who takes it.
+static inline int tiling_copies(const CpuSchedule *cpu, const Tiling *tiling) {
+    return tiling->chunks ? tiling->chunks : cpu->target.threads;
 }
 
 // cpu_tiling.c
-Tiling cpu_tile(CpuPlan *cpu, Kernel *kernel);
+Tiling cpu_tile(CpuSchedule *cpu, Kernel *kernel);
 int64_t tiling_jobs(const Tiling *tiling);
 int64_t cpu_strip_rows(int64_t cols);
 
 // cpu_sharing.c: before the blocks are chosen, and after.
-void cpu_start_sharing(const CpuPlan *cpu, Tiling *tiling);
-void cpu_finish_sharing(CpuPlan *cpu, Kernel *kernel, Tiling *tiling);
+void cpu_start_sharing(const CpuSchedule *cpu, Tiling *tiling);
+void cpu_finish_sharing(CpuSchedule *cpu, Kernel *kernel, Tiling *tiling);
 
 // How long the threads take over so many jobs, in the time of one.
-double cpu_turns(const CpuPlan *cpu, const Tiling *tiling, int64_t jobs);
+double cpu_turns(const CpuSchedule *cpu, const Tiling *tiling, int64_t jobs);
 
 // cpu_blocks.c: these set the blocks of the rows and columns.
-void cpu_block_product(const CpuPlan *cpu, Tiling *tiling);
-void cpu_block_attention(const CpuPlan *cpu, Tiling *tiling);
+void cpu_block_product(const CpuSchedule *cpu, Tiling *tiling);
+void cpu_block_attention(const CpuSchedule *cpu, Tiling *tiling);
 
 // The scores that attention holds at one time, at the start of a thread's scratch memory.
 typedef struct {
     int64_t rows, stride, bytes;
 } ScoreBlock;
 
-ScoreBlock cpu_score_block(const CpuPlan *cpu, const Node *attention);
+ScoreBlock cpu_score_block(const CpuSchedule *cpu, const Node *attention);
 
 // cpu_barriers.c, once the buffers are placed
-void cpu_place_barriers(CpuPlan *cpu);
+void cpu_place_barriers(CpuSchedule *cpu);
 
 #endif

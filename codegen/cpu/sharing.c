@@ -3,25 +3,26 @@
 
 // Work is in elements.
 enum {
-    SOLO_WORK = 12000,    // about what a barrier and the moving of data between cores cost
-    DEALT_WORK = 4000000, // for each thread; below it, a job's data is worth keeping on one core
+    SOLO_WORK = 12000,       // about what a barrier and the moving of data between cores cost
+    STEALING_WORK = 4000000, // for each thread; below it, a job's data is worth keeping on one core
 };
 
 enum {
-    LOTS_PER_THREAD = 16,
+    CHUNKS_PER_THREAD = 16,
     STREAMING_ROWS = 48,
-    ELEMENTS_PER_COPIED = 16, // the least of the domain for each element of the lots' partial sums
-    MOST_COPIED = 1 << 18,    // of those elements for each thread, which `count` leaves out
+    ELEMENTS_PER_COPIED =
+        16,                // the least of the domain for each element of the chunks' partial sums
+    MOST_COPIED = 1 << 18, // of those elements for each thread, which `count` leaves out
 };
 
-// Cores differ: some are smaller, and some are shared with other programs. However the lots are
-// dealt, the threads then wait for a part of the last job.
+// Cores differ: some are smaller, and some are shared with other programs. However the chunks are
+// shared out, the threads then wait for a part of the last job.
 static const double straggle = 0.2;
 
 static Count work(const Kernel *kernel) {
     Count total = 0;
-    for (int s = 0; s < kernel->steps.count; s++) {
-        const Cost *cost = &kernel->steps.items[s]->cost;
+    for (int s = 0; s < kernel->ops.count; s++) {
+        const Cost *cost = &kernel->ops.items[s]->cost;
         total += cost->flops / 8 + cost->elementwise / 2 + cost->bytes / 8;
     }
     return total;
@@ -36,41 +37,42 @@ static bool streams_an_operand(const Node *anchor) {
     return false;
 }
 
-void cpu_start_sharing(const CpuPlan *cpu, Tiling *tiling) {
+void cpu_start_sharing(const CpuSchedule *cpu, Tiling *tiling) {
     int threads = cpu->target.threads;
     Count total = work(tiling->kernel);
-    bool pays = total / (Count)threads >= DEALT_WORK && !streams_an_operand(tiling->kernel->anchor);
+    bool pays =
+        total / (Count)threads >= STEALING_WORK && !streams_an_operand(tiling->kernel->anchor);
     tiling->solo = threads == 1 || total < SOLO_WORK;
     if (!tiling->solo && (pays || cpu->target.always_steals))
-        tiling->lots = threads * LOTS_PER_THREAD;
+        tiling->chunks = threads * CHUNKS_PER_THREAD;
 }
 
-double cpu_turns(const CpuPlan *cpu, const Tiling *tiling, int64_t jobs) {
-    return (double)divide_up(jobs, tiling_threads(cpu, tiling)) + (tiling->lots ? straggle : 0);
+double cpu_turns(const CpuSchedule *cpu, const Tiling *tiling, int64_t jobs) {
+    return (double)divide_up(jobs, tiling_threads(cpu, tiling)) + (tiling->chunks ? straggle : 0);
 }
 
 static bool is_shared_reduction(const Tiling *tiling, const Node *step) {
     for (int i = 0; step->op == OP_REDUCE && i < tiling->axis_count; i++) {
-        const Axis *axis = &tiling->axes[i];
+        const TileAxis *axis = &tiling->axes[i];
         if (axis->dims & step->attr.reduce.dims && !axis->serial && axis_blocks(axis) > 1)
             return true;
     }
     return false;
 }
 
-static double jobs_per_turn(const CpuPlan *cpu, const Tiling *tiling, int64_t jobs) {
+static double jobs_per_turn(const CpuSchedule *cpu, const Tiling *tiling, int64_t jobs) {
     return (double)jobs / cpu_turns(cpu, tiling, jobs);
 }
 
-// Best is that one job makes each reduced element. If that leaves threads idle, each thread or lot
-// reduces its own jobs into a copy of the result, and the copies are added up afterwards.
-static void split_reductions(const CpuPlan *cpu, Tiling *tiling) {
+// Best is that one job makes each reduced element. If that leaves threads idle, each thread or
+// chunk reduces its own jobs into a copy of the result, and the copies are added up afterwards.
+static void split_reductions(const CpuSchedule *cpu, Tiling *tiling) {
     const Kernel *kernel = tiling->kernel;
     int threads = tiling_threads(cpu, tiling);
     Tiling owned = *tiling;
     int64_t copied = 0, size = shape_size(&kernel->domain);
-    for (int s = 0; s < kernel->steps.count; s++) {
-        const Node *step = kernel->steps.items[s];
+    for (int s = 0; s < kernel->ops.count; s++) {
+        const Node *step = kernel->ops.items[s];
         if (!is_shared_reduction(tiling, step))
             continue;
         copied += shape_size(&step->shape) * threads;
@@ -80,16 +82,16 @@ static void split_reductions(const CpuPlan *cpu, Tiling *tiling) {
     if (!copied)
         return;
     int64_t room = smaller(size / ELEMENTS_PER_COPIED, (int64_t)MOST_COPIED * threads);
-    int64_t affordable = room / copied; // lots for each thread
-    if (tiling->lots && affordable < LOTS_PER_THREAD)
-        tiling->lots = affordable > 1 ? threads * (int)affordable : 0;
+    int64_t affordable = room / copied; // chunks for each thread
+    if (tiling->chunks && affordable < CHUNKS_PER_THREAD)
+        tiling->chunks = affordable > 1 ? threads * (int)affordable : 0;
     bool worth_copies = kernel->anchor || copied <= size;
     if (!worth_copies || jobs_per_turn(cpu, tiling, tiling_jobs(&owned)) >=
                              0.95 * jobs_per_turn(cpu, tiling, tiling_jobs(tiling)))
         *tiling = owned;
 }
 
-static Buffer *partial_buffer(CpuPlan *cpu, Kernel *kernel, const Node *step, int copies) {
+static Buffer *partial_buffer(CpuSchedule *cpu, Kernel *kernel, const Node *step, int copies) {
     Buffer *buffer = ARENA_NEW(cpu->arena, Buffer, 1);
     *buffer = (Buffer){.node = step,
                        .storage = STORAGE_ARENA,
@@ -101,14 +103,14 @@ static Buffer *partial_buffer(CpuPlan *cpu, Kernel *kernel, const Node *step, in
     return buffer;
 }
 
-void cpu_finish_sharing(CpuPlan *cpu, Kernel *kernel, Tiling *tiling) {
+void cpu_finish_sharing(CpuSchedule *cpu, Kernel *kernel, Tiling *tiling) {
     split_reductions(cpu, tiling);
-    if (tiling->lots > tiling_jobs(tiling))
-        tiling->lots = (int)tiling_jobs(tiling);
-    if (tiling->lots <= cpu->target.threads)
-        tiling->lots = 0;
-    for (int s = 0; s < kernel->steps.count; s++)
-        if (is_shared_reduction(tiling, kernel->steps.items[s]))
+    if (tiling->chunks > tiling_jobs(tiling))
+        tiling->chunks = (int)tiling_jobs(tiling);
+    if (tiling->chunks <= cpu->target.threads)
+        tiling->chunks = 0;
+    for (int s = 0; s < kernel->ops.count; s++)
+        if (is_shared_reduction(tiling, kernel->ops.items[s]))
             tiling->places[s].partial =
-                partial_buffer(cpu, kernel, kernel->steps.items[s], tiling_copies(cpu, tiling));
+                partial_buffer(cpu, kernel, kernel->ops.items[s], tiling_copies(cpu, tiling));
 }

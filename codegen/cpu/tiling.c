@@ -10,10 +10,10 @@ enum {
 typedef LIST(View) ViewList;
 
 // Every view that the kernel's steps walk with the domain.
-static ViewList walked_views(const CpuPlan *cpu, const Kernel *kernel) {
+static ViewList walked_views(const CpuSchedule *cpu, const Kernel *kernel) {
     ViewList views = {0};
-    for (int s = kernel->anchor ? 1 : 0; s < kernel->steps.count; s++) {
-        const Node *step = kernel->steps.items[s];
+    for (int s = kernel->anchor ? 1 : 0; s < kernel->ops.count; s++) {
+        const Node *step = kernel->ops.items[s];
         LIST_PUSH(cpu->arena, &views, view_in(cpu->low, kernel, step));
         for (int i = 0; node_is_step(step) && i < step->input_count; i++)
             LIST_PUSH(cpu->arena, &views, view_in(cpu->low, kernel, step->inputs[i]));
@@ -28,8 +28,9 @@ static bool can_merge(const ViewList *views, const Shape *domain, int outer, int
     return true;
 }
 
-static Axis axis_of(const Kernel *kernel, DimSet dims) {
-    Axis axis = {.dims = dims, .inner = -1, .size = dims_size(&kernel->domain, dims), .block = 1};
+static TileAxis axis_of(const Kernel *kernel, DimSet dims) {
+    TileAxis axis = {
+        .dims = dims, .inner = -1, .size = dims_size(&kernel->domain, dims), .block = 1};
     for (int i = 0; i < kernel->domain.rank; i++) {
         int d = kernel->order.dim[i];
         if (dims >> d & 1 && kernel->domain.dim[d] > 1)
@@ -42,13 +43,13 @@ static void find_axes(Tiling *tiling, const ViewList *views) {
     const Kernel *kernel = tiling->kernel;
     const Shape *domain = &kernel->domain;
     DimSet matrix = kernel->anchor ? kernel->rows | kernel->cols : 0;
-    Axis found[MAX_RANK];
+    TileAxis found[MAX_RANK];
     int count = 0;
     for (int i = 0; i < domain->rank; i++) {
         int d = kernel->order.dim[i];
         if (domain->dim[d] == 1 || matrix >> d & 1)
             continue;
-        Axis axis = axis_of(kernel, 1U << d);
+        TileAxis axis = axis_of(kernel, 1U << d);
         if (!kernel->anchor && count && can_merge(views, domain, found[count - 1].inner, d)) {
             axis.dims |= found[--count].dims;
             axis.size *= found[count].size;
@@ -78,21 +79,21 @@ int64_t cpu_strip_rows(int64_t cols) {
 }
 
 // Blocks of at most `limit`, in whole units, whose number is a multiple of `ways` if it can be.
-static void cut(Axis *axis, int64_t limit, int64_t unit, int ways) {
+static void cut(TileAxis *axis, int64_t limit, int64_t unit, int ways) {
     int64_t parts = round_up(divide_up(axis->size, limit), ways);
     int64_t block = round_up(divide_up(axis->size, parts), unit);
     axis->block = block < axis->size ? block : axis->size;
 }
 
-static void block_tiles(const CpuPlan *cpu, Tiling *tiling, const ViewList *views) {
+static void block_tiles(const CpuSchedule *cpu, Tiling *tiling, const ViewList *views) {
     const Kernel *kernel = tiling->kernel;
-    Axis *cols = &tiling->axes[tiling->axis_count - 1], *rows = cols - 1;
+    TileAxis *cols = &tiling->axes[tiling->axis_count - 1], *rows = cols - 1;
     int ways = tiling_threads(cpu, tiling);
     int64_t widest = STRIP_ELEMENTS;
     for (int i = 0; i < views->count; i++)
         if (axis_stride(cols, &views->items[i]) > 1 && rows->size > 1)
             widest = STRIDED_COLUMNS;
-    Op op = kernel->steps.items[0]->op;
+    Op op = kernel->ops.items[0]->op;
     bool whole_rows = kernel->anchor
                           ? op == OP_TOP_K || op == OP_ROUTE || op == OP_CROSS_ENTROPY_GRAD
                           : kernel->cols != 0;
@@ -106,33 +107,33 @@ static void block_tiles(const CpuPlan *cpu, Tiling *tiling, const ViewList *view
     cut(rows, cpu_strip_rows(cols->block) * (scans ? 8 : 1), 1, tiling->axis_count == 2 ? ways : 1);
 }
 
-static int last_step_reading(const Kernel *kernel, int step) {
-    for (int s = kernel->steps.count - 1; s > step; s--)
-        for (int i = 0; i < kernel->steps.items[s]->input_count; i++)
-            if (kernel->steps.items[s]->inputs[i] == kernel->steps.items[step])
+static int last_reader_of(const Kernel *kernel, int step) {
+    for (int s = kernel->ops.count - 1; s > step; s--)
+        for (int i = 0; i < kernel->ops.items[s]->input_count; i++)
+            if (kernel->ops.items[s]->inputs[i] == kernel->ops.items[step])
                 return s;
     return step;
 }
 
 // A tile takes over the memory of a like one that is no longer needed, its own operand included.
-static void place_tiles(CpuPlan *cpu, Tiling *tiling) {
+static void place_tiles(CpuSchedule *cpu, Tiling *tiling) {
     const Kernel *kernel = tiling->kernel;
-    int *needed_until = ARENA_NEW(cpu->arena, int, kernel->steps.count); // 0 if not a free tile
-    for (int s = 0; s < kernel->steps.count; s++) {
-        const Node *step = kernel->steps.items[s];
+    int *needed_until = ARENA_NEW(cpu->arena, int, kernel->ops.count); // 0 if not a free tile
+    for (int s = 0; s < kernel->ops.count; s++) {
+        const Node *step = kernel->ops.items[s];
         if (buffer_of(cpu->low, step)->storage != STORAGE_NONE)
             continue;
-        bool per_row = kernel_step_is_per_row(kernel, step);
+        bool per_row = kernel_op_is_per_row(kernel, step);
         int old = 0;
         for (; old < s; old++) {
-            const Node *other = kernel->steps.items[old];
+            const Node *other = kernel->ops.items[old];
             if (needed_until[old] && needed_until[old] <= s && other->dtype == step->dtype &&
-                kernel_step_is_per_row(kernel, other) == per_row)
+                kernel_op_is_per_row(kernel, other) == per_row)
                 break;
         }
         tiling->places[s].scratch = old < s ? tiling->places[old].scratch : tiling->scratch_bytes;
         needed_until[old] = 0;
-        needed_until[s] = step == kernel->anchor ? 0 : last_step_reading(kernel, s);
+        needed_until[s] = step == kernel->anchor ? 0 : last_reader_of(kernel, s);
         if (old < s)
             continue;
         int64_t elements = step == kernel->anchor && tiling->block_row
@@ -161,9 +162,8 @@ static void size_strips(Tiling *tiling) {
     tiling->tile_row = padded_row(tiling->width);
 }
 
-Tiling cpu_tile(CpuPlan *cpu, Kernel *kernel) {
-    Tiling tiling = {.kernel = kernel,
-                     .places = ARENA_NEW(cpu->arena, StepPlace, kernel->steps.count)};
+Tiling cpu_tile(CpuSchedule *cpu, Kernel *kernel) {
+    Tiling tiling = {.kernel = kernel, .places = ARENA_NEW(cpu->arena, OpPlace, kernel->ops.count)};
     ViewList views = walked_views(cpu, kernel);
     find_axes(&tiling, &views);
     cpu_start_sharing(cpu, &tiling);

@@ -25,7 +25,7 @@ static const char *pair(const Writer *w, const int64_t *values) {
 }
 
 static void declare_side(Writer *w, const char *name, const Node *side, int64_t groups) {
-    const int64_t *stride = value_of(w->low, side)->view.stride;
+    const int64_t *stride = lowered(w->low, side)->view.stride;
     code_line(&w->code,
               ".%s_channels = %" PRId64 ", .%s_size = %s, .%s_stride = {%" PRId64 ", %" PRId64
               ", %" PRId64 "},",
@@ -44,7 +44,7 @@ void c_declare_slide(Writer *w, const Node *node) {
     declare_side(w, "x", sides.x, window->groups);
     declare_side(w, "y", sides.y, window->groups);
     if (sides.weight) {
-        const int64_t *stride = value_of(w->low, sides.weight)->view.stride;
+        const int64_t *stride = lowered(w->low, sides.weight)->view.stride;
         code_line(&w->code, ".w_stride = {%" PRId64 ", %" PRId64 ", %" PRId64 ", %" PRId64 "},",
                   stride[0], stride[1], stride[2], stride[3]);
     }

@@ -9,7 +9,7 @@
 typedef struct {
     Code code;
     Arena *arena;
-    const CpuPlan *cpu;
+    const CpuSchedule *cpu;
     const Lowering *low;
     const Kernel *kernel;
     const Tiling *tiling;
@@ -26,7 +26,7 @@ typedef struct {
     int64_t row, col;
 } Operand;
 
-void c_write_kernel(Text *out, const CpuPlan *cpu, const Kernel *kernel);
+void c_write_kernel(Text *out, const CpuSchedule *cpu, const Kernel *kernel);
 
 void c_write_anchor(Writer *w, const Node *node);
 void c_write_take_grad(Writer *w, const Node *node);

@@ -11,13 +11,13 @@ typedef struct {
 } Attending;
 
 // With batch and heads as one dimension.
-static const char *head_number(const Cuda *cuda, const Shape *shape, const Index *index) {
+static const char *head_number(const CudaWriter *cuda, const Shape *shape, const Index *index) {
     View view = {.stride = {shape->dim[1], 1}};
     return FORMAT(cuda, "(%s)", cuda_offset(cuda, &view, 2, index));
 }
 
 // Shared keys and values are repeated for each query head.
-static Matrix copy_heads(Cuda *cuda, const Attending *a, const Node *x) {
+static Matrix copy_heads(CudaWriter *cuda, const Attending *a, const Node *x) {
     Shape shape = x->shape;
     shape.dim[1] = a->node->shape.dim[1];
     Matrix copy = cuda_new_matrix(cuda, a->all_heads, shape.dim[2], shape.dim[3], true);
@@ -34,13 +34,13 @@ static Matrix copy_heads(Cuda *cuda, const Attending *a, const Node *x) {
 }
 
 // The chunk's part of a matrix that has all heads, and with `by_query`, all queries.
-static Matrix in_chunk(const Cuda *cuda, Matrix all, bool by_query, bool is_operand) {
+static Matrix in_chunk(const CudaWriter *cuda, Matrix all, bool by_query, bool is_operand) {
     const char *start = FORMAT(cuda, "head * %" PRId64 " + query * %" PRId64, all.batch_stride,
                                by_query ? all.stride : 0);
     return cuda_moved(cuda, all, start, is_operand);
 }
 
-static const char *row_of(const Cuda *cuda, const Matrix *matrix, bool is_operand) {
+static const char *row_of(const CudaWriter *cuda, const Matrix *matrix, bool is_operand) {
     return FORMAT(cuda, "&%s", cuda_matrix_element(cuda, matrix, is_operand, "h", "r", NULL));
 }
 
@@ -50,7 +50,7 @@ static int64_t bias_grad_start(const Attending *a) {
     return start < a->node->shape.dim[2] ? start : 0;
 }
 
-static void write_softmax(Cuda *cuda, const Attending *a) {
+static void write_softmax(CudaWriter *cuda, const Attending *a) {
     Code *code = &cuda->device;
     const Attention *how = a->node->attr.attention;
     int64_t heads = a->node->shape.dim[1];
@@ -82,29 +82,29 @@ static void write_softmax(Cuda *cuda, const Attending *a) {
     cuda_launch(cuda, kernel, a->heads * a->rows * WARP, "head, query");
 }
 
-static void open_chunks(Cuda *cuda, const Attending *a) {
+static void open_chunks(CudaWriter *cuda, const Attending *a) {
     code_open(&cuda->host, "for (long head = 0; head < %" PRId64 "; head += %" PRId64 ")",
               a->all_heads, a->heads);
     code_open(&cuda->host, "for (long query = 0; query < %" PRId64 "; query += %" PRId64 ")",
               a->queries, a->rows);
-    cuda_multiply(cuda, (Product){a->heads, a->rows, a->keys, a->dim, a->scores,
-                                  in_chunk(cuda, a->q, true, true),
-                                  cuda_transposed(in_chunk(cuda, a->k, false, true)), NULL});
+    cuda_multiply(cuda, (Gemm){a->heads, a->rows, a->keys, a->dim, a->scores,
+                               in_chunk(cuda, a->q, true, true),
+                               cuda_transposed(in_chunk(cuda, a->k, false, true)), NULL});
 }
 
-static void close_chunks(Cuda *cuda) {
+static void close_chunks(CudaWriter *cuda) {
     code_close(&cuda->host);
     code_close(&cuda->host);
 }
 
-static void write_forward(Cuda *cuda, const Attending *a) {
+static void write_forward(CudaWriter *cuda, const Attending *a) {
     const Shape *shape = &a->node->shape;
     Matrix out = cuda_new_matrix(cuda, a->all_heads, a->queries, a->value_dim, false);
     open_chunks(cuda, a);
     write_softmax(cuda, a);
-    cuda_multiply(cuda, (Product){a->heads, a->rows, a->value_dim, a->keys,
-                                  in_chunk(cuda, out, true, false), a->weights,
-                                  in_chunk(cuda, a->v, false, true), NULL});
+    cuda_multiply(cuda,
+                  (Gemm){a->heads, a->rows, a->value_dim, a->keys, in_chunk(cuda, out, true, false),
+                         a->weights, in_chunk(cuda, a->v, false, true), NULL});
     close_chunks(cuda);
 
     Index index;
@@ -117,15 +117,15 @@ static void write_forward(Cuda *cuda, const Attending *a) {
 }
 
 // One of the gradients that lie one after another in each head's part of the result.
-static Matrix gradient_at(const Cuda *cuda, const Attending *a, int64_t start, int64_t cols,
+static Matrix gradient_at(const CudaWriter *cuda, const Attending *a, int64_t start, int64_t cols,
                           bool by_query) {
-    View view = value_of(cuda->low, a->node)->view;
+    View view = lowered(cuda->low, a->node)->view;
     view.offset += start;
     return in_chunk(cuda, cuda_matrix_in(cuda, &view, cols, a->node->shape.dim[2]), by_query,
                     false);
 }
 
-static void write_backward(Cuda *cuda, Attending *a) {
+static void write_backward(CudaWriter *cuda, Attending *a) {
     int64_t dk_start = a->queries * a->dim, dv_start = dk_start + a->keys * a->dim;
     a->g = copy_heads(cuda, a, a->node->inputs[a->node->input_count - 1]);
     a->weight_grads = cuda_new_matrix(cuda, a->heads, a->rows, a->keys, false);
@@ -133,21 +133,21 @@ static void write_backward(Cuda *cuda, Attending *a) {
     Matrix q = in_chunk(cuda, a->q, true, true), g = in_chunk(cuda, a->g, true, true);
     Matrix k = in_chunk(cuda, a->k, false, true), v = in_chunk(cuda, a->v, false, true);
     open_chunks(cuda, a);
-    cuda_multiply(cuda, (Product){a->heads, a->rows, a->keys, a->value_dim, a->weight_grads, g,
-                                  cuda_transposed(v), NULL});
+    cuda_multiply(cuda, (Gemm){a->heads, a->rows, a->keys, a->value_dim, a->weight_grads, g,
+                               cuda_transposed(v), NULL});
     write_softmax(cuda, a);
-    cuda_multiply(cuda, (Product){a->heads, a->rows, a->dim, a->keys,
-                                  gradient_at(cuda, a, 0, a->dim, true), a->score_grads, k, NULL});
-    cuda_multiply(cuda, (Product){a->heads, a->keys, a->dim, a->rows,
-                                  gradient_at(cuda, a, dk_start, a->dim, false),
-                                  cuda_transposed(a->score_grads), q, "query > 0"});
-    cuda_multiply(cuda, (Product){a->heads, a->keys, a->value_dim, a->rows,
-                                  gradient_at(cuda, a, dv_start, a->value_dim, false),
-                                  cuda_transposed(a->weights), g, "query > 0"});
+    cuda_multiply(cuda, (Gemm){a->heads, a->rows, a->dim, a->keys,
+                               gradient_at(cuda, a, 0, a->dim, true), a->score_grads, k, NULL});
+    cuda_multiply(cuda, (Gemm){a->heads, a->keys, a->dim, a->rows,
+                               gradient_at(cuda, a, dk_start, a->dim, false),
+                               cuda_transposed(a->score_grads), q, "query > 0"});
+    cuda_multiply(cuda, (Gemm){a->heads, a->keys, a->value_dim, a->rows,
+                               gradient_at(cuda, a, dv_start, a->value_dim, false),
+                               cuda_transposed(a->weights), g, "query > 0"});
     close_chunks(cuda);
 }
 
-void cuda_write_attention(Cuda *cuda, const Node *node) {
+void cuda_write_attention(CudaWriter *cuda, const Node *node) {
     const int64_t *q = node->inputs[0]->shape.dim, *v = node->inputs[2]->shape.dim;
     Attending a = {.node = node,
                    .bias = attention_bias(node),

@@ -7,7 +7,7 @@ enum { USUAL_CHUNK = 1 << 26 };
 
 const TargetRules cuda_rules = {.for_cuda = true};
 
-static void write_anchor(Cuda *cuda, const Node *node) {
+static void write_anchor(CudaWriter *cuda, const Node *node) {
     if (node->op == OP_MATMUL)
         cuda_write_matmul(cuda, node);
     else if (node_slides(node))
@@ -20,7 +20,7 @@ static void write_anchor(Cuda *cuda, const Node *node) {
         cuda_write_rows(cuda, node);
 }
 
-static void write_kernel(Cuda *cuda, const Kernel *kernel) {
+static void write_kernel(CudaWriter *cuda, const Kernel *kernel) {
     cuda->kernel = kernel;
     cuda->work_used = 0;
     c_write_heading(&cuda->host, kernel);
@@ -33,7 +33,7 @@ static void write_kernel(Cuda *cuda, const Kernel *kernel) {
 }
 
 // Kernel 0 advances the state.
-static void write_sequence(Cuda *cuda, bool prepared) {
+static void write_sequence(CudaWriter *cuda, bool prepared) {
     const Lowering *low = cuda->low;
     int first = prepared ? 0 : low->prepared_count;
     int end = prepared ? low->prepared_count : low->kernels.count;
@@ -61,7 +61,7 @@ static void write_list(Code *code, const char *declaration, const char *const *i
     code_line(code, "};\n");
 }
 
-static void write_summary(Cuda *cuda, const Plan *plan, const CudaTarget *target,
+static void write_summary(CudaWriter *cuda, const Plan *plan, const CudaTarget *target,
                           const Placement *placement) {
     const char *p = precision_name(target->precision);
     Code *host = &cuda->host;
@@ -117,12 +117,13 @@ static bool write_both(Paster *device, Paster *host, const Plan *plan, const Cud
     give_anchors_memory(low);
     place_buffers(low, &placement);
     Text host_code = {.arena = arena};
-    Cuda cuda = {.arena = arena,
-                 .low = low,
-                 .chunk_elements = target->chunk_elements ? target->chunk_elements : USUAL_CHUNK,
-                 .narrow = precision_dtype(target->precision) != DTYPE_FP32,
-                 .device.out = device->out,
-                 .host.out = &host_code};
+    CudaWriter cuda = {.arena = arena,
+                       .low = low,
+                       .chunk_elements =
+                           target->chunk_elements ? target->chunk_elements : USUAL_CHUNK,
+                       .narrow = precision_dtype(target->precision) != DTYPE_FP32,
+                       .device.out = device->out,
+                       .host.out = &host_code};
     write_device_settings(&cuda.device, low->graph, target);
     c_paste(device, "runtime/cuda/kernels.cuh");
     LIST_PUSH(arena, &cuda.kernels, "advance");

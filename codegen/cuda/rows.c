@@ -1,7 +1,7 @@
 // The anchors that follow indices or search whole rows.
 #include "codegen/cuda/writer.h"
 
-void cuda_define_take(Cuda *cuda, const Node *node, const Index *index) {
+void cuda_define_take(CudaWriter *cuda, const Node *node, const Index *index) {
     const Node *table = node->inputs[0];
     code_line(&cuda->device, "const long id = checked(s, %d, %s, %" PRId64 ");",
               cuda_place(cuda, node), cuda_at(cuda, node->inputs[1], index), table->shape.dim[0]);
@@ -10,9 +10,9 @@ void cuda_define_take(Cuda *cuda, const Node *node, const Index *index) {
 }
 
 // An element of an input that is a list of rows, which one stride walks.
-static const char *in_row(const Cuda *cuda, const Node *x, int leading, const char *row,
+static const char *in_row(const CudaWriter *cuda, const Node *x, int leading, const char *row,
                           const char *col) {
-    View view = value_of(cuda->low, x)->view;
+    View view = lowered(cuda->low, x)->view;
     int64_t along = leading < x->shape.rank ? view.stride[leading] : 0;
     view.stride[0] = view_merged_stride(&view, &x->shape, FIRST_DIMS(leading));
     view.stride[1] = along;
@@ -21,7 +21,7 @@ static const char *in_row(const Cuda *cuda, const Node *x, int leading, const ch
 
 // Tokens with the same id are linked in order, and the first of them adds up the whole chain. So
 // the sum is the same at every run, which atomic additions would not give.
-void cuda_write_take_grad(Cuda *cuda, const Node *node) {
+void cuda_write_take_grad(CudaWriter *cuda, const Node *node) {
     Code *code = &cuda->device;
     const Node *g = node->inputs[0], *ids = node->inputs[1];
     int rank = ids->shape.rank;
@@ -55,7 +55,7 @@ void cuda_write_take_grad(Cuda *cuda, const Node *node) {
     cuda_launch(cuda, sum, tokens * width, NULL);
 }
 
-static void write_row_call(Cuda *cuda, const Node *node, int leading) {
+static void write_row_call(CudaWriter *cuda, const Node *node, int leading) {
     Code *code = &cuda->device;
     int64_t count = shape_back(&node->inputs[0]->shape, 1);
     const char *out = in_row(cuda, node, leading, "row", NULL);
@@ -74,7 +74,7 @@ static void write_row_call(Cuda *cuda, const Node *node, int leading) {
                   in_row(cuda, node->inputs[3], leading, "row", NULL));
 }
 
-void cuda_write_rows(Cuda *cuda, const Node *node) {
+void cuda_write_rows(CudaWriter *cuda, const Node *node) {
     const Shape *shape = &node->inputs[0]->shape;
     bool per_warp = node->op == OP_CROSS_ENTROPY || node->op == OP_CROSS_ENTROPY_GRAD;
     int64_t count = shape_back(shape, 1), rows = shape_size(shape) / count;

@@ -11,33 +11,33 @@ bool cuda_anchor_is_apart(const Node *anchor) {
            anchor->op != OP_EXPERT_OUTER;
 }
 
-static bool is_variable(const Cuda *cuda, const Node *node) {
-    return value_of(cuda->low, node)->kernel == cuda->kernel &&
+static bool is_variable(const CudaWriter *cuda, const Node *node) {
+    return lowered(cuda->low, node)->kernel == cuda->kernel &&
            !(node == cuda->kernel->anchor && cuda_anchor_is_apart(node));
 }
 
-static const char *in_memory(const Cuda *cuda, const Node *node, const Index *index) {
+static const char *in_memory(const CudaWriter *cuda, const Node *node, const Index *index) {
     View view = view_in(cuda->low, cuda->kernel, node);
     return cuda_element(cuda, &view, cuda->kernel->domain.rank, index);
 }
 
-static const char *value(const Cuda *cuda, const Node *node, const Index *index) {
+static const char *value(const CudaWriter *cuda, const Node *node, const Index *index) {
     return is_variable(cuda, node) ? c_variable(cuda->arena, node) : in_memory(cuda, node, index);
 }
 
-static const char *values(const Cuda *cuda, const Node *step, const Index *index) {
+static const char *values(const CudaWriter *cuda, const Node *step, const Index *index) {
     Text list = {.arena = cuda->arena};
     for (int i = 0; i < step->input_count; i++)
         text_printf(&list, "%s%s", i ? ", " : "", value(cuda, step->inputs[i], index));
     return text_string(&list);
 }
 
-static const char *position(const Cuda *cuda, const Node *step, const Index *index) {
+static const char *position(const CudaWriter *cuda, const Node *step, const Index *index) {
     View view = view_dense(NULL, &step->shape, ROW_MAJOR);
     return cuda_offset(cuda, &view, step->shape.rank, index);
 }
 
-static const char *formula(Cuda *cuda, const Node *step, const Index *index) {
+static const char *formula(CudaWriter *cuda, const Node *step, const Index *index) {
     const char *inputs = values(cuda, step, index);
     const char *suffix = step->dtype == DTYPE_INT64 ? "_long" : "";
     switch (step->op) {
@@ -55,7 +55,7 @@ static const char *formula(Cuda *cuda, const Node *step, const Index *index) {
     }
 }
 
-static void define(Cuda *cuda, const Node *step, const Index *index) {
+static void define(CudaWriter *cuda, const Node *step, const Index *index) {
     if (step->op == OP_TAKE)
         cuda_define_take(cuda, step, index);
     else if (node_slides(step))
@@ -67,17 +67,17 @@ static void define(Cuda *cuda, const Node *step, const Index *index) {
                   formula(cuda, step, index));
 }
 
-static void store(Cuda *cuda, const Node *step, const Index *index, const char *guard) {
+static void store(CudaWriter *cuda, const Node *step, const Index *index, const char *guard) {
     if (buffer_of(cuda->low, step)->storage != STORAGE_NONE)
         code_line(&cuda->device, "%s%s = %s;", guard, in_memory(cuda, step, index),
                   c_variable(cuda->arena, step));
 }
 
 // Everything that has one value for each element of the domain.
-static void write_elements(Cuda *cuda, const Index *index) {
-    for (int s = 0; s < cuda->kernel->steps.count; s++) {
-        const Node *step = cuda->kernel->steps.items[s];
-        if (!is_variable(cuda, step) || kernel_step_is_per_row(cuda->kernel, step))
+static void write_elements(CudaWriter *cuda, const Index *index) {
+    for (int s = 0; s < cuda->kernel->ops.count; s++) {
+        const Node *step = cuda->kernel->ops.items[s];
+        if (!is_variable(cuda, step) || kernel_op_is_per_row(cuda->kernel, step))
             continue;
         if (step->op == OP_ASSIGN) {
             code_line(&cuda->device, "%s = %s;", in_memory(cuda, step, index),
@@ -92,8 +92,9 @@ static void write_elements(Cuda *cuda, const Index *index) {
 }
 
 // Defines `node` and what it needs. A row is too long to keep, so each pass computes them again.
-static void define_needed(Cuda *cuda, const Node *node, const Index *index, NodeList *defined) {
-    if (!is_variable(cuda, node) || kernel_step_is_per_row(cuda->kernel, node))
+static void define_needed(CudaWriter *cuda, const Node *node, const Index *index,
+                          NodeList *defined) {
+    if (!is_variable(cuda, node) || kernel_op_is_per_row(cuda->kernel, node))
         return;
     for (int i = 0; i < defined->count; i++)
         if (defined->items[i] == node)
@@ -104,12 +105,12 @@ static void define_needed(Cuda *cuda, const Node *node, const Index *index, Node
     LIST_PUSH(cuda->arena, defined, (Node *)node);
 }
 
-static void start_reduction(Cuda *cuda, const Node *step) {
+static void start_reduction(CudaWriter *cuda, const Node *step) {
     code_line(&cuda->device, "%s %s = %s;", c_type(step), c_variable(cuda->arena, step),
               step->attr.reduce.kind == REDUCE_SUM ? "0" : "-INF");
 }
 
-static void fold(Cuda *cuda, const Node *step, const char *element) {
+static void fold(CudaWriter *cuda, const Node *step, const char *element) {
     const char *name = c_variable(cuda->arena, step);
     if (step->attr.reduce.kind == REDUCE_SUM)
         code_line(&cuda->device, "%s += %s;", name, element);
@@ -117,7 +118,7 @@ static void fold(Cuda *cuda, const Node *step, const char *element) {
         code_line(&cuda->device, "%s = fmaxf(%s, %s);", name, name, element);
 }
 
-static void write_row_kernel(Cuda *cuda, DimSet along) {
+static void write_row_kernel(CudaWriter *cuda, DimSet along) {
     const Kernel *kernel = cuda->kernel;
     int64_t length = dims_size(&kernel->domain, along), rows = shape_size(&kernel->domain) / length;
     int number = cuda_open(cuda, "rows", rows, true);
@@ -125,8 +126,8 @@ static void write_row_kernel(Cuda *cuda, DimSet along) {
     cuda_take_apart(cuda, "i", &kernel->domain, ~along, kernel->order, &row);
     Index element = row;
     element.at[__builtin_ctz(along)] = "j";
-    for (int s = 0; s < kernel->steps.count; s++) {
-        const Node *step = kernel->steps.items[s];
+    for (int s = 0; s < kernel->ops.count; s++) {
+        const Node *step = kernel->ops.items[s];
         const char *name = c_variable(cuda->arena, step);
         if (step->op == OP_REDUCE) {
             start_reduction(cuda, step);
@@ -135,10 +136,10 @@ static void write_row_kernel(Cuda *cuda, DimSet along) {
             fold(cuda, step, value(cuda, step->inputs[0], &element));
             code_close(&cuda->device);
             code_line(&cuda->device, "%s = warp_%s(%s);", name, ir_node_name(step), name);
-        } else if (kernel_step_is_per_row(cuda->kernel, step)) {
+        } else if (kernel_op_is_per_row(cuda->kernel, step)) {
             define(cuda, step, &row);
         }
-        if (kernel_step_is_per_row(cuda->kernel, step))
+        if (kernel_op_is_per_row(cuda->kernel, step))
             store(cuda, step, &row, "if (LANE == 0) ");
     }
     code_open(&cuda->device, "EACH_IN_ROW(j, %" PRId64 ")", length);
@@ -148,7 +149,7 @@ static void write_row_kernel(Cuda *cuda, DimSet along) {
 }
 
 // Each result is made in parts, which a second kernel adds up in a fixed order.
-static void write_reduction(Cuda *cuda, const Node *step) {
+static void write_reduction(CudaWriter *cuda, const Node *step) {
     Code *code = &cuda->device;
     const Kernel *kernel = cuda->kernel;
     DimSet dims = step->attr.reduce.dims;
@@ -186,10 +187,10 @@ static void write_reduction(Cuda *cuda, const Node *step) {
     cuda_launch(cuda, second, results, NULL);
 }
 
-void cuda_write_steps(Cuda *cuda) {
+void cuda_write_steps(CudaWriter *cuda) {
     const Kernel *kernel = cuda->kernel;
-    for (int s = 0; s < kernel->steps.count; s++) {
-        const Node *step = kernel->steps.items[s];
+    for (int s = 0; s < kernel->ops.count; s++) {
+        const Node *step = kernel->ops.items[s];
         if (step->op != OP_REDUCE)
             continue;
         if (kernel_reduces_rows(kernel, step))
@@ -198,10 +199,10 @@ void cuda_write_steps(Cuda *cuda) {
             write_reduction(cuda, step);
         return;
     }
-    if (!is_variable(cuda, kernel->steps.items[kernel->steps.count - 1]))
+    if (!is_variable(cuda, kernel->ops.items[kernel->ops.count - 1]))
         return;
     Index index;
-    const char *job = ir_node_name(kernel->steps.items[kernel->steps.count - 1]);
+    const char *job = ir_node_name(kernel->ops.items[kernel->ops.count - 1]);
     int number = cuda_open_over(cuda, job, &kernel->domain, kernel->order, &index);
     write_elements(cuda, &index);
     cuda_close(cuda);

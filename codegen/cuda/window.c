@@ -2,7 +2,7 @@
 #include "codegen/cuda/writer.h"
 
 // Declares `row` and `column`: where a tap of a pixel lies in `source`, or -1 for outside it.
-static void locate_tap(Cuda *cuda, const Window *w, const Node *source, bool transposed,
+static void locate_tap(CudaWriter *cuda, const Window *w, const Node *source, bool transposed,
                        const Index *pixel, const char *const tap[2]) {
     static const char *const names[] = {"row", "column"};
     for (int axis = 0; axis < 2; axis++)
@@ -13,7 +13,7 @@ static void locate_tap(Cuda *cuda, const Window *w, const Node *source, bool tra
                   w->padding[axis], w->dilation[axis], source->shape.dim[2 + axis]);
 }
 
-void cuda_define_pool(Cuda *cuda, const Node *node, const Index *index) {
+void cuda_define_pool(CudaWriter *cuda, const Node *node, const Index *index) {
     Code *code = &cuda->device;
     const Window *w = node->attr.window;
     const char *name = c_variable(cuda->arena, node);
@@ -52,7 +52,7 @@ typedef struct {
 } Unfolding;
 
 // Opens a kernel over [groups, chunk, width], and finds each one's pixel.
-static int open_chunk(Cuda *cuda, const Unfolding *u, const char *job, int64_t width,
+static int open_chunk(CudaWriter *cuda, const Unfolding *u, const char *job, int64_t width,
                       Index *pixel) {
     int kernel = cuda_open(cuda, job, u->groups * u->chunk * width, false);
     code_line(&cuda->device,
@@ -65,7 +65,7 @@ static int open_chunk(Cuda *cuda, const Unfolding *u, const char *job, int64_t w
 }
 
 // Column j of a patch is a tap and a channel of the group.
-static const char *const *split_depth(Cuda *cuda, const Unfolding *u) {
+static const char *const *split_depth(CudaWriter *cuda, const Unfolding *u) {
     static const char *const tap[] = {"tap_row", "tap_column"};
     code_line(&cuda->device,
               "const long tap_row = j / %" PRId64 ", tap_column = j / %" PRId64 " %% %" PRId64
@@ -74,7 +74,7 @@ static const char *const *split_depth(Cuda *cuda, const Unfolding *u) {
     return tap;
 }
 
-static Matrix unfold_chunk(Cuda *cuda, const Unfolding *u) {
+static Matrix unfold_chunk(CudaWriter *cuda, const Unfolding *u) {
     Matrix patches = cuda_new_matrix(cuda, u->groups, u->chunk, u->depth, true);
     Index pixel;
     int kernel = open_chunk(cuda, u, "unfold", u->depth, &pixel);
@@ -89,7 +89,7 @@ static Matrix unfold_chunk(Cuda *cuda, const Unfolding *u) {
     return patches;
 }
 
-static Matrix copy_chunk(Cuda *cuda, const Unfolding *u, const Node *y) {
+static Matrix copy_chunk(CudaWriter *cuda, const Unfolding *u, const Node *y) {
     Matrix copy = cuda_new_matrix(cuda, u->groups, u->chunk, u->cols, true);
     Index from;
     int kernel = open_chunk(cuda, u, "operand", u->cols, &from);
@@ -101,7 +101,7 @@ static Matrix copy_chunk(Cuda *cuda, const Unfolding *u, const Node *y) {
     return copy;
 }
 
-static Matrix copy_weight(Cuda *cuda, const Unfolding *u, const Node *weight) {
+static Matrix copy_weight(CudaWriter *cuda, const Unfolding *u, const Node *weight) {
     Matrix copy = cuda_new_matrix(cuda, u->groups, u->depth, u->cols, true);
     int64_t size = shape_size(&weight->shape);
     int kernel = cuda_open(cuda, "operand", size, false);
@@ -121,7 +121,7 @@ static Matrix copy_weight(Cuda *cuda, const Unfolding *u, const Node *weight) {
     return copy;
 }
 
-static Unfolding unfolding_of(const Cuda *cuda, const Node *node) {
+static Unfolding unfolding_of(const CudaWriter *cuda, const Node *node) {
     const Window *window = node->attr.window;
     const Node *image = node->op == OP_CONV_WEIGHT_GRAD ? node->inputs[1] : node;
     Unfolding u = {.window = window,
@@ -138,23 +138,23 @@ static Unfolding unfolding_of(const Cuda *cuda, const Node *node) {
 }
 
 // Every result is a matrix whose columns are its channels, so a group's are a slice of them.
-void cuda_write_conv(Cuda *cuda, const Node *node) {
+void cuda_write_conv(CudaWriter *cuda, const Node *node) {
     Unfolding u = unfolding_of(cuda, node);
     bool of_weight = node->op == OP_CONV_WEIGHT_GRAD;
     Matrix result =
-        cuda_matrix_in(cuda, &value_of(cuda->low, node)->view, u.groups * u.cols, u.cols);
+        cuda_matrix_in(cuda, &lowered(cuda->low, node)->view, u.groups * u.cols, u.cols);
     Matrix weight = of_weight ? (Matrix){0} : copy_weight(cuda, &u, node->inputs[1]);
     code_open(&cuda->host, "for (long first = 0; first < %" PRId64 "; first += %" PRId64 ")",
               u.pixels, u.chunk);
     Matrix patches = unfold_chunk(cuda, &u);
     if (of_weight) {
         Matrix y = copy_chunk(cuda, &u, node->inputs[1]);
-        cuda_multiply(cuda, (Product){u.groups, u.depth, u.cols, u.chunk, result,
-                                      cuda_transposed(patches), y, "first > 0"});
+        cuda_multiply(cuda, (Gemm){u.groups, u.depth, u.cols, u.chunk, result,
+                                   cuda_transposed(patches), y, "first > 0"});
     } else {
         result = cuda_moved(cuda, result, FORMAT(cuda, "first * %" PRId64, result.stride), false);
         cuda_multiply(cuda,
-                      (Product){u.groups, u.chunk, u.cols, u.depth, result, patches, weight, NULL});
+                      (Gemm){u.groups, u.chunk, u.cols, u.depth, result, patches, weight, NULL});
     }
     code_close(&cuda->host);
 }

@@ -1,7 +1,7 @@
 // Kernels, launches and addresses.
 #include "codegen/cuda/writer.h"
 
-int cuda_open(Cuda *cuda, const char *job, int64_t count, bool per_warp) {
+int cuda_open(CudaWriter *cuda, const char *job, int64_t count, bool per_warp) {
     const char *name = FORMAT(cuda, "g%d_%s", cuda->kernels.count, job);
     LIST_PUSH(cuda->arena, &cuda->kernels, name);
     c_write_heading(&cuda->device, cuda->kernel);
@@ -12,19 +12,19 @@ int cuda_open(Cuda *cuda, const char *job, int64_t count, bool per_warp) {
     return cuda->kernels.count - 1;
 }
 
-void cuda_close(Cuda *cuda) {
+void cuda_close(CudaWriter *cuda) {
     while (cuda->device.depth > 0)
         code_close(&cuda->device);
     text_put(cuda->device.out, "\n");
 }
 
-void cuda_launch(Cuda *cuda, int kernel, int64_t threads, const char *first) {
+void cuda_launch(CudaWriter *cuda, int kernel, int64_t threads, const char *first) {
     code_line(&cuda->host, "gpu_launch(gpu, %d, %" PRId64 ", %s); // %s", kernel, threads,
               first ? first : "0, 0", cuda->kernels.items[kernel]);
 }
 
-void cuda_take_apart(Cuda *cuda, const char *counter, const Shape *shape, DimSet dims, Order order,
-                     Index *index) {
+void cuda_take_apart(CudaWriter *cuda, const char *counter, const Shape *shape, DimSet dims,
+                     Order order, Index *index) {
     int64_t all = dims_size(shape, dims), inside = all;
     for (int i = 0; i < shape->rank; i++) {
         int d = order.dim[i];
@@ -39,14 +39,15 @@ void cuda_take_apart(Cuda *cuda, const char *counter, const Shape *shape, DimSet
     }
 }
 
-int cuda_open_over(Cuda *cuda, const char *job, const Shape *shape, Order order, Index *index) {
+int cuda_open_over(CudaWriter *cuda, const char *job, const Shape *shape, Order order,
+                   Index *index) {
     int kernel = cuda_open(cuda, job, shape_size(shape), false);
     *index = (Index){0};
     cuda_take_apart(cuda, "i", shape, FIRST_DIMS(shape->rank), order, index);
     return kernel;
 }
 
-const char *cuda_offset(const Cuda *cuda, const View *view, int rank, const Index *index) {
+const char *cuda_offset(const CudaWriter *cuda, const View *view, int rank, const Index *index) {
     Text sum = {.arena = cuda->arena};
     if (view->offset)
         text_printf(&sum, "%" PRId64, view->offset);
@@ -60,7 +61,7 @@ const char *cuda_offset(const Cuda *cuda, const View *view, int rank, const Inde
     return sum.length ? text_string(&sum) : "0";
 }
 
-const char *cuda_element(const Cuda *cuda, const View *view, int rank, const Index *index) {
+const char *cuda_element(const CudaWriter *cuda, const View *view, int rank, const Index *index) {
     const Node *node = view->buffer->node;
     if (node->op == OP_CORRECTION)
         return FORMAT(cuda, "s.state->correction[%d]", node->attr.index);
@@ -70,11 +71,11 @@ const char *cuda_element(const Cuda *cuda, const View *view, int rank, const Ind
                   view->buffer->offset, cuda_offset(cuda, view, rank, index));
 }
 
-const char *cuda_at(const Cuda *cuda, const Node *node, const Index *index) {
-    return cuda_element(cuda, &value_of(cuda->low, node)->view, node->shape.rank, index);
+const char *cuda_at(const CudaWriter *cuda, const Node *node, const Index *index) {
+    return cuda_element(cuda, &lowered(cuda->low, node)->view, node->shape.rank, index);
 }
 
-int64_t cuda_work(Cuda *cuda, int64_t bytes) {
+int64_t cuda_work(CudaWriter *cuda, int64_t bytes) {
     int64_t offset = cuda->work_used;
     cuda->work_used += round_up(bytes, 256);
     if (cuda->work_used > cuda->work_bytes)
@@ -82,7 +83,7 @@ int64_t cuda_work(Cuda *cuda, int64_t bytes) {
     return offset;
 }
 
-int cuda_place(Cuda *cuda, const Node *node) {
+int cuda_place(CudaWriter *cuda, const Node *node) {
     LIST_PUSH(cuda->arena, &cuda->places, c_place(cuda->arena, node));
     return cuda->places.count;
 }

@@ -6,77 +6,77 @@ static int bin_of(int64_t size) {
     return 63 - __builtin_clzll((uint64_t)size);
 }
 
-static void enter_bin(Allocator *allocator, Block *block) {
-    block->free = true;
-    block->link = &allocator->bins[bin_of(block->size)];
-    block->next_free = *block->link;
-    if (block->next_free)
-        block->next_free->link = &block->next_free;
-    *block->link = block;
+static void enter_bin(Allocator *allocator, Extent *extent) {
+    extent->free = true;
+    extent->link = &allocator->bins[bin_of(extent->size)];
+    extent->next_free = *extent->link;
+    if (extent->next_free)
+        extent->next_free->link = &extent->next_free;
+    *extent->link = extent;
 }
 
-static void leave_bin(Block *block) {
-    block->free = false;
-    *block->link = block->next_free;
-    if (block->next_free)
-        block->next_free->link = block->link;
+static void leave_bin(Extent *extent) {
+    extent->free = false;
+    *extent->link = extent->next_free;
+    if (extent->next_free)
+        extent->next_free->link = extent->link;
 }
 
-static Block *best_fit(const Allocator *allocator, int64_t size) {
-    Block *best = NULL;
+static Extent *best_fit(const Allocator *allocator, int64_t size) {
+    Extent *best = NULL;
     for (int bin = bin_of(size); bin < COUNT_OF(allocator->bins) && !best; bin++) {
-        Block *block = allocator->bins[bin];
-        for (int seen = 0; block && seen < CANDIDATES; seen++, block = block->next_free)
-            if (block->size >= size && (!best || block->size < best->size))
-                best = block;
+        Extent *extent = allocator->bins[bin];
+        for (int seen = 0; extent && seen < CANDIDATES; seen++, extent = extent->next_free)
+            if (extent->size >= size && (!best || extent->size < best->size))
+                best = extent;
     }
     return best;
 }
 
-static Block *insert_after(Allocator *allocator, Block *before, int64_t offset, int64_t size) {
-    Block *block = ARENA_NEW(allocator->arena, Block, 1);
-    *block = (Block){.offset = offset, .size = size, .before = before};
+static Extent *insert_after(Allocator *allocator, Extent *before, int64_t offset, int64_t size) {
+    Extent *extent = ARENA_NEW(allocator->arena, Extent, 1);
+    *extent = (Extent){.offset = offset, .size = size, .before = before};
     if (before) {
-        block->after = before->after;
-        before->after = block;
+        extent->after = before->after;
+        before->after = extent;
     }
-    *(block->after ? &block->after->before : &allocator->top) = block;
-    return block;
+    *(extent->after ? &extent->after->before : &allocator->top) = extent;
+    return extent;
 }
 
 // With no hole large enough the arena grows, taking in any hole at its top.
-Block *allocator_take(Allocator *allocator, int64_t size) {
-    Block *block = best_fit(allocator, size), *top = allocator->top;
-    if (!block && top && top->free)
-        block = top;
-    if (block)
-        leave_bin(block);
+Extent *allocator_take(Allocator *allocator, int64_t size) {
+    Extent *extent = best_fit(allocator, size), *top = allocator->top;
+    if (!extent && top && top->free)
+        extent = top;
+    if (extent)
+        leave_bin(extent);
     else
-        block = insert_after(allocator, top, allocator->size, size);
-    if (block->size > size)
+        extent = insert_after(allocator, top, allocator->size, size);
+    if (extent->size > size)
         enter_bin(allocator,
-                  insert_after(allocator, block, block->offset + size, block->size - size));
-    block->size = size;
-    if (block->offset + size > allocator->size)
-        allocator->size = block->offset + size;
-    return block;
+                  insert_after(allocator, extent, extent->offset + size, extent->size - size));
+    extent->size = size;
+    if (extent->offset + size > allocator->size)
+        allocator->size = extent->offset + size;
+    return extent;
 }
 
-static void absorb_next(Allocator *allocator, Block *block) {
-    block->size += block->after->size;
-    block->after = block->after->after;
-    *(block->after ? &block->after->before : &allocator->top) = block;
+static void absorb_next(Allocator *allocator, Extent *extent) {
+    extent->size += extent->after->size;
+    extent->after = extent->after->after;
+    *(extent->after ? &extent->after->before : &allocator->top) = extent;
 }
 
-void allocator_give_back(Allocator *allocator, Block *block) {
-    if (block->after && block->after->free) {
-        leave_bin(block->after);
-        absorb_next(allocator, block);
+void allocator_give_back(Allocator *allocator, Extent *extent) {
+    if (extent->after && extent->after->free) {
+        leave_bin(extent->after);
+        absorb_next(allocator, extent);
     }
-    if (block->before && block->before->free) {
-        block = block->before;
-        leave_bin(block);
-        absorb_next(allocator, block);
+    if (extent->before && extent->before->free) {
+        extent = extent->before;
+        leave_bin(extent);
+        absorb_next(allocator, extent);
     }
-    enter_bin(allocator, block);
+    enter_bin(allocator, extent);
 }

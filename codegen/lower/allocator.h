@@ -1,4 +1,4 @@
-// Plans offsets in one arena for blocks that come and go. Each call takes constant time.
+// Plans offsets in one arena for extents that come and go. Each call takes constant time.
 #ifndef STEPC_ALLOCATOR_H
 #define STEPC_ALLOCATOR_H
 
@@ -7,22 +7,22 @@
 
 #include "base/arena.h"
 
-typedef struct Block {
+typedef struct Extent {
     int64_t offset, size;
     bool free;
-    struct Block *before, *after;    // its neighbours in the arena
-    struct Block *next_free, **link; // its place in a bin
-} Block;
+    struct Extent *before, *after;    // its neighbours in the arena
+    struct Extent *next_free, **link; // its place in a bin
+} Extent;
 
 // Start one with `Allocator allocator = {.arena = arena}`.
 typedef struct {
     Arena *arena;
-    Block *bins[64]; // the free blocks, by the power of two of their size
-    Block *top;
+    Extent *bins[64]; // the free extents, by the power of two of their size
+    Extent *top;
     int64_t size; // of the arena so far
 } Allocator;
 
-Block *allocator_take(Allocator *allocator, int64_t size);
-void allocator_give_back(Allocator *allocator, Block *block);
+Extent *allocator_take(Allocator *allocator, int64_t size);
+void allocator_give_back(Allocator *allocator, Extent *extent);
 
 #endif

@@ -44,7 +44,7 @@ void anchor_hint(const Node *node, Hint *hints) {
 // A primitive walks `dims` of this input with one stride.
 static void need_merged(Lowering *low, Node *node, int input, DimSet dims) {
     const Node *x = node->inputs[input];
-    if (!view_merges(&value_of(low, x)->view, &x->shape, dims, ROW_MAJOR))
+    if (!view_merges(&lowered(low, x)->view, &x->shape, dims, ROW_MAJOR))
         layout_copy_input(low, node, input, ROW_MAJOR);
 }
 
@@ -73,7 +73,7 @@ static AnchorLayout window_layout(Lowering *low, Node *node) {
     for (int i = 0; i < node->input_count; i++) {
         const Node *x = node->inputs[i];
         Order order = window_input_order(node, i);
-        View given = value_of(low, x)->view, dense = view_dense(NULL, &x->shape, order);
+        View given = lowered(low, x)->view, dense = view_dense(NULL, &x->shape, order);
         bool fits = node->op == OP_MAX_POOL_GRAD // whose two inputs share their strides
                         ? memcmp(given.stride, dense.stride, sizeof dense.stride) == 0
                         : given.stride[order.dim[3]] == dense.stride[order.dim[3]];

@@ -3,7 +3,7 @@
 #include "codegen/lower/lowering.h"
 #include "ir/ops/op.h"
 
-enum { MAX_STEPS = 48, MAX_WHOLE_ROW = 1 << 15 };
+enum { MAX_OPS = 48, MAX_WHOLE_ROW = 1 << 15 };
 
 static bool is_write(const Node *node) {
     return op_def(node->op)->kind == KIND_WRITE;
@@ -39,7 +39,7 @@ static bool fits_domain(const Lowering *low, const Kernel *kernel, const Node *n
         return true;
     for (int i = 0; node->op == OP_ELEMENTWISE && i < node->input_count; i++) {
         const Node *x = node->inputs[i];
-        if (value_of(low, x)->kernel == kernel && shape_equal(&x->shape, &node->shape))
+        if (lowered(low, x)->kernel == kernel && shape_equal(&x->shape, &node->shape))
             return true;
     }
     return false;
@@ -48,7 +48,7 @@ static bool fits_domain(const Lowering *low, const Kernel *kernel, const Node *n
 // A value that is made again belongs in the kernel of its one reader, wherever that turns out to
 // be.
 static bool waits_for_reader(const Lowering *low, const Node *node) {
-    const Value *value = value_of(low, node);
+    const Lowered *value = lowered(low, node);
     return node->remade && !value->prepared && !value->kernel && !low->options.no_fuse;
 }
 
@@ -57,7 +57,7 @@ static bool can_join(const Lowering *low, const Kernel *kernel, const Node *node
 static bool can_read(const Lowering *low, const Kernel *kernel, const Node *x) {
     if (waits_for_reader(low, x))
         return can_join(low, kernel, x);
-    if (value_of(low, x)->kernel == kernel) {
+    if (lowered(low, x)->kernel == kernel) {
         if (x->op == OP_REDUCE && !kernel_reduces_rows(kernel, x))
             return false;
     } else if (buffer_of(low, x)->last_writer >= kernel->number) {
@@ -84,17 +84,17 @@ static bool crosses_rows(const Kernel *kernel, const Node *node) {
 
 static bool may_share_kernel(const Lowering *low, const Kernel *kernel, const Node *node) {
     if (low->options.for_cuda &&
-        (crosses_rows(kernel, node) || crosses_rows(kernel, kernel->steps.items[0])))
+        (crosses_rows(kernel, node) || crosses_rows(kernel, kernel->ops.items[0])))
         return false;
     if (node->op == OP_ASSIGN) // only says where a value goes, so it is no pass of its own
         return kernel->phase == node->phase;
-    if (low->options.no_fuse || node->unfused || kernel->steps.items[0]->unfused)
+    if (low->options.no_fuse || node->unfused || kernel->ops.items[0]->unfused)
         return false;
     return kernel->phase == node->phase || (is_write(node) && kernel->phase == PHASE_BACKWARD);
 }
 
 static bool can_join(const Lowering *low, const Kernel *kernel, const Node *node) {
-    if (kernel->prepared != value_of(low, node)->prepared || kernel->steps.count >= MAX_STEPS ||
+    if (kernel->prepared != lowered(low, node)->prepared || kernel->ops.count >= MAX_OPS ||
         !may_share_kernel(low, kernel, node) || !fits_domain(low, kernel, node) ||
         !fits_matrix(low, kernel, node) || wants_whole_rows(kernel, node))
         return false;
@@ -109,8 +109,7 @@ static Kernel *find_kernel(const Lowering *low, const Node *node) {
     if (!node_is_step(node) || !low->kernels.count)
         return NULL;
     Kernel *last = low->kernels.items[low->kernels.count - 1];
-    if (last->steps.items[0]->origin == node->origin && !is_write(node) &&
-        can_join(low, last, node))
+    if (last->ops.items[0]->origin == node->origin && !is_write(node) && can_join(low, last, node))
         return last;
     int ready = -1;
     for (int i = 0; i < node->input_count; i++)
@@ -122,17 +121,16 @@ static Kernel *find_kernel(const Lowering *low, const Node *node) {
 }
 
 static Kernel *new_kernel(Lowering *low, const Node *node) {
-    const Value *value = value_of(low, node);
+    const Lowered *value = lowered(low, node);
     Kernel *kernel = ARENA_NEW(low->graph->arena, Kernel, 1);
-    *kernel =
-        (Kernel){.number = low->kernels.count,
-                 .anchor = node_is_step(node) ? NULL : node,
-                 .domain = walked(node)->shape,
-                 .order = view_order(&value_of(low, walked(node))->view, &walked(node)->shape),
-                 .rows = value->rows,
-                 .cols = value->cols,
-                 .phase = node->phase,
-                 .prepared = value->prepared};
+    *kernel = (Kernel){.number = low->kernels.count,
+                       .anchor = node_is_step(node) ? NULL : node,
+                       .domain = walked(node)->shape,
+                       .order = view_order(&lowered(low, walked(node))->view, &walked(node)->shape),
+                       .rows = value->rows,
+                       .cols = value->cols,
+                       .phase = node->phase,
+                       .prepared = value->prepared};
     LIST_PUSH(low->graph->arena, &low->kernels, kernel);
     return kernel;
 }
@@ -150,7 +148,7 @@ static void needs_memory(Buffer *buffer) {
 static void note_read(Lowering *low, Kernel *kernel, const Node *reader, const Node *x) {
     Buffer *buffer = buffer_of(low, x);
     raise_to(&buffer->last_reader, kernel->number);
-    if (value_of(low, x)->kernel == kernel) {
+    if (lowered(low, x)->kernel == kernel) {
         if (x->op == OP_REDUCE)
             kernel->cols = kernel_innermost(kernel);
         return;
@@ -160,14 +158,14 @@ static void note_read(Lowering *low, Kernel *kernel, const Node *reader, const N
         raise_to(&buffer->last_shifting_reader, kernel->number);
 }
 
-static void add_step(Lowering *low, Kernel *kernel, Node *node) {
+static void add_op(Lowering *low, Kernel *kernel, Node *node) {
     for (int i = 0; i < node->input_count; i++) {
         if (waits_for_reader(low, node->inputs[i]))
-            add_step(low, kernel, node->inputs[i]);
+            add_op(low, kernel, node->inputs[i]);
         note_read(low, kernel, node, node->inputs[i]);
     }
-    LIST_PUSH(low->graph->arena, &kernel->steps, node);
-    value_of(low, node)->kernel = kernel;
+    LIST_PUSH(low->graph->arena, &kernel->ops, node);
+    lowered(low, node)->kernel = kernel;
 
     Buffer *buffer = buffer_of(low, node);
     raise_to(&buffer->last_writer, kernel->number);
@@ -180,7 +178,7 @@ static void add_step(Lowering *low, Kernel *kernel, Node *node) {
 static void place_all(Lowering *low, bool prepared) {
     for (int i = 0; i < low->graph->nodes.count; i++) {
         Node *node = low->graph->nodes.items[i];
-        const Value *value = value_of(low, node);
+        const Lowered *value = lowered(low, node);
         OpKind kind = op_def(node->op)->kind;
         if (kind == KIND_SOURCE || kind == KIND_VIEW || node->op == OP_CONCAT ||
             value->prepared != prepared || value->waits || waits_for_reader(low, node))
@@ -188,9 +186,9 @@ static void place_all(Lowering *low, bool prepared) {
         Kernel *kernel = find_kernel(low, node);
         if (value->follows) {
             kernel = new_kernel(low, value->follows);
-            add_step(low, kernel, value->follows);
+            add_op(low, kernel, value->follows);
         }
-        add_step(low, kernel ? kernel : new_kernel(low, node), node);
+        add_op(low, kernel ? kernel : new_kernel(low, node), node);
     }
 }
 
@@ -237,8 +235,8 @@ static void add_access(Lowering *low, Kernel *kernel, const Node *node, bool wri
 }
 
 static void list_accesses(Lowering *low, Kernel *kernel) {
-    for (int s = 0; s < kernel->steps.count; s++) {
-        const Node *step = kernel->steps.items[s];
+    for (int s = 0; s < kernel->ops.count; s++) {
+        const Node *step = kernel->ops.items[s];
         for (int i = 0; i < step->input_count; i++)
             add_access(low, kernel, step->inputs[i], is_write(step) && i != 1);
         add_access(low, kernel, step, true);

@@ -1,4 +1,4 @@
-// Chooses where every tensor's elements lie. Wishes travel backwards, from the anchors to the
+// Chooses where every tensor's elements lie. Preferences travel backwards, from the anchors to the
 // parameters and inputs, whose layout is ours to choose. Decisions then travel forwards.
 #include "codegen/lower/layout.h"
 
@@ -39,7 +39,8 @@ static void pass_hint(const Node *node, Hint *hints) {
             hints[node->inputs[i]->id] = hint;
 }
 
-// The earliest reader's wish wins. The second round hands each parameter's order to its gradient.
+// The earliest reader's preference wins. The second round hands each parameter's order to its
+// gradient.
 static Hint *collect_hints(const Graph *graph) {
     Hint *hints = ARENA_NEW(graph->arena, Hint, graph->nodes.count);
     for (int round = 0; round < 2; round++)
@@ -72,13 +73,13 @@ static Node *add_copy(Lowering *low, Node *x, const Node *reader) {
     graph->phase = reader->phase;
     Node *copy = IR_EW(graph, copy, x);
     copy->cost = op_def(copy->op)->cost(copy);
-    LIST_PUSH(graph->arena, &low->values, (Value){0});
+    LIST_PUSH(graph->arena, &low->nodes, (Lowered){0});
     return copy;
 }
 
 static Node *add_dense_copy(Lowering *low, Node *x, const Node *reader, Order order) {
     Node *copy = add_copy(low, x, reader);
-    value_of(low, copy)->view = new_view(low, copy, STORAGE_NONE, order);
+    lowered(low, copy)->view = new_view(low, copy, STORAGE_NONE, order);
     return copy;
 }
 
@@ -88,11 +89,11 @@ void layout_copy_input(Lowering *low, Node *node, int input, Order order) {
 
 static View reshape_view(Lowering *low, Node *node) {
     const Shape *from = &node->inputs[0]->shape;
-    View view, given = value_of(low, node->inputs[0])->view;
+    View view, given = lowered(low, node->inputs[0])->view;
     if (view_reshape(&given, from, &node->shape, &view))
         return view;
     layout_copy_input(low, node, 0, view_order_for_reshape(&given, from, &node->shape));
-    view_reshape(&value_of(low, node->inputs[0])->view, from, &node->shape, &view);
+    view_reshape(&lowered(low, node->inputs[0])->view, from, &node->shape, &view);
     return view;
 }
 
@@ -105,7 +106,7 @@ static View slice_view(View view, const Shape *shape, int dim, int64_t start) {
 
 static View derive_view(Lowering *low, Node *node) {
     const Node *x = node->inputs[0];
-    View given = value_of(low, x)->view, view = given;
+    View given = lowered(low, x)->view, view = given;
     switch (node->op) {
     case OP_RESHAPE: return reshape_view(low, node);
     case OP_EXPAND: return view_broadcast(&given, x->shape.rank, node->shape.rank);
@@ -123,7 +124,7 @@ static View derive_view(Lowering *low, Node *node) {
 static Order follow_inputs(const Lowering *low, const Node *node, Hint hint) {
     for (int i = 0; i < node->input_count; i++) {
         const Node *x = node->inputs[i];
-        const View *view = &value_of(low, x)->view;
+        const View *view = &lowered(low, x)->view;
         bool as_large = node->op == OP_REDUCE || shape_equal(&x->shape, &node->shape);
         if (node->op == OP_CONCAT)
             as_large = x->shape.dim[node->attr.dim] > 1;
@@ -139,7 +140,7 @@ static View concat_view(Lowering *low, Node *node, Hint hint) {
     int64_t start = 0;
     for (int i = 0; i < node->input_count; i++) {
         Node *copy = node->inputs[i] = add_copy(low, node->inputs[i], node);
-        value_of(low, copy)->view = slice_view(view, &copy->shape, node->attr.dim, start);
+        lowered(low, copy)->view = slice_view(view, &copy->shape, node->attr.dim, start);
         start += copy->shape.dim[node->attr.dim];
     }
     return view;
@@ -154,30 +155,30 @@ static View source_view(Lowering *low, const Node *node, Hint hint) {
 
 // A moment lies exactly as its parameter does.
 static View write_view(Lowering *low, const Node *node) {
-    View target = value_of(low, node->inputs[0])->view;
+    View target = lowered(low, node->inputs[0])->view;
     for (int i = 2; i < node->input_count; i++) {
-        View *moment = &value_of(low, node->inputs[i])->view;
+        View *moment = &lowered(low, node->inputs[i])->view;
         target.buffer = moment->buffer;
         *moment = target;
     }
-    return value_of(low, node->inputs[0])->view;
+    return lowered(low, node->inputs[0])->view;
 }
 
-static Value lay_out(Lowering *low, Node *node, Hint hint) {
+static Lowered lay_out(Lowering *low, Node *node, Hint hint) {
     OpKind kind = op_def(node->op)->kind;
     if (kind == KIND_SOURCE)
-        return (Value){.view = source_view(low, node, hint)};
+        return (Lowered){.view = source_view(low, node, hint)};
     if (kind == KIND_VIEW)
-        return (Value){.view = derive_view(low, node)};
+        return (Lowered){.view = derive_view(low, node)};
     if (kind == KIND_WRITE)
-        return (Value){.view = write_view(low, node)};
+        return (Lowered){.view = write_view(low, node)};
     if (node->op == OP_CONCAT)
-        return (Value){.view = concat_view(low, node, hint)};
+        return (Lowered){.view = concat_view(low, node, hint)};
     if (node_is_step(node))
-        return (Value){.view = new_view(low, node, STORAGE_NONE, follow_inputs(low, node, hint))};
+        return (Lowered){.view = new_view(low, node, STORAGE_NONE, follow_inputs(low, node, hint))};
     AnchorLayout anchor = anchor_layout(low, node, hint);
     View view = new_view(low, node, STORAGE_NONE, anchor.order);
-    return (Value){.view = view, .rows = anchor.rows, .cols = anchor.cols};
+    return (Lowered){.view = view, .rows = anchor.rows, .cols = anchor.cols};
 }
 
 // A result is read after the step, when a parameter that it is a view of has already changed.
@@ -206,9 +207,9 @@ static void add_laid_out(Lowering *low, Node *node, Hint hint) {
     for (int k = 0; k < node->input_count; k++)
         while (node->inputs[k]->op == OP_DETACH)
             node->inputs[k] = node->inputs[k]->inputs[0];
-    Value value = lay_out(low, node, hint);
+    Lowered value = lay_out(low, node, hint);
     graph_append(low->graph, node);
-    LIST_PUSH(low->graph->arena, &low->values, value);
+    LIST_PUSH(low->graph->arena, &low->nodes, value);
 }
 
 void lower_layout(Lowering *low) {

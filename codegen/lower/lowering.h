@@ -23,7 +23,7 @@ struct Buffer {
     Storage storage;
     int64_t elements;
     bool is_gradient; // of a parameter
-    bool is_partial;  // a writer's own: copies of a reduction's result, for each thread or lot
+    bool is_partial;  // a writer's own: copies of a reduction's result, for each thread or chunk
 
     // Kernel numbers, or -1 for none.
     int first_writer, last_writer;
@@ -40,7 +40,7 @@ typedef struct {
 
 typedef struct {
     int number;
-    NodeList steps;
+    NodeList ops;
     const Node *anchor; // steps[0], or NULL
     Shape domain;
     Order order;
@@ -62,7 +62,7 @@ typedef struct {
     bool waits;        // a product that is made only when the scatter that follows it is
     Node *follows;     // of that scatter: the product, whose kernel it is a step of
     Kernel *kernel;    // NULL for sources and views
-} Value;
+} Lowered;
 
 struct TargetRules {
     bool for_cuda;
@@ -73,23 +73,23 @@ typedef struct Lowering {
     struct {
         bool for_cuda, no_fuse, keep_gradients;
     } options;
-    LIST(Value) values; // by node id
+    LIST(Lowered) nodes; // by node id
     LIST(Buffer *) buffers;
     LIST(Kernel *) kernels; // the prepared ones come first
     int prepared_count;
 } Lowering;
 
-static inline Value *value_of(const Lowering *low, const Node *node) {
-    return &low->values.items[node->id];
+static inline Lowered *lowered(const Lowering *low, const Node *node) {
+    return &low->nodes.items[node->id];
 }
 
 static inline Buffer *buffer_of(const Lowering *low, const Node *node) {
-    return value_of(low, node)->view.buffer;
+    return lowered(low, node)->view.buffer;
 }
 
 // The node's view, broadcast to the kernel's domain.
 static inline View view_in(const Lowering *low, const Kernel *kernel, const Node *node) {
-    return view_broadcast(&value_of(low, node)->view, node->shape.rank, kernel->domain.rank);
+    return view_broadcast(&lowered(low, node)->view, node->shape.rank, kernel->domain.rank);
 }
 
 // It is computed or updated element by element, so it can follow in another node's kernel.
@@ -108,7 +108,7 @@ const Node *attention_bias(const Node *node);
 bool node_may_divide_by_zero(const Node *node);
 
 // The step has one element for each row of the domain, and not for each of its elements.
-static inline bool kernel_step_is_per_row(const Kernel *kernel, const Node *step) {
+static inline bool kernel_op_is_per_row(const Kernel *kernel, const Node *step) {
     return !shape_equal(&step->shape, &kernel->domain);
 }
 
@@ -124,10 +124,10 @@ bool kernel_reduces_rows(const Kernel *kernel, const Node *reduction);
 // Gives every node a view, and inserts a copy wherever no view will do.
 void lower_layout(Lowering *low);
 
-// Sets Value.prepared.
+// Sets Lowered.prepared.
 void lower_prepare(Lowering *low);
 
-// Sets Value.waits and Value.follows.
+// Sets Lowered.waits and Lowered.follows.
 void lower_tie(Lowering *low);
 
 // Groups the nodes into kernels, and decides which buffers exist.

@@ -25,8 +25,8 @@ int64_t place_bytes(const Buffer *buffer) {
 static int64_t place_in_arena(const Lowering *low, int64_t least, int64_t limit, int64_t start) {
     Arena *arena = low->graph->arena;
     Allocator allocator = {.arena = arena};
-    typedef LIST(Block *) BlockList;
-    BlockList *dying = ARENA_NEW(arena, BlockList, low->kernels.count + 1);
+    typedef LIST(Extent *) ExtentList;
+    ExtentList *dying = ARENA_NEW(arena, ExtentList, low->kernels.count + 1);
     for (int k = 0; k < low->kernels.count; k++) {
         const Kernel *kernel = low->kernels.items[k];
         for (int i = 0; i < kernel->accesses.count; i++) {
@@ -35,9 +35,9 @@ static int64_t place_in_arena(const Lowering *low, int64_t least, int64_t limit,
             if (buffer->storage != STORAGE_ARENA || buffer->first_writer != k || bytes < least ||
                 bytes >= limit)
                 continue;
-            Block *block = allocator_take(&allocator, bytes);
-            buffer->offset = start + block->offset;
-            LIST_PUSH(arena, &dying[buffer_last_use(buffer)], block);
+            Extent *extent = allocator_take(&allocator, bytes);
+            buffer->offset = start + extent->offset;
+            LIST_PUSH(arena, &dying[buffer_last_use(buffer)], extent);
         }
         for (int i = 0; i < dying[k].count; i++)
             allocator_give_back(&allocator, dying[k].items[i]);

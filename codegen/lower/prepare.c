@@ -6,9 +6,9 @@
 
 enum { MAX_PREPARED_CONSTANT = 1 << 22, MAX_PREPARED_VECTOR = 1 << 16 };
 
-typedef enum { VARIES, FROM_WEIGHTS, FROM_CONSTANTS } Steadiness;
+typedef enum { VARIES, FROM_WEIGHTS, FROM_CONSTANTS } Invariance;
 
-static Steadiness source_steadiness(const Node *node) {
+static Invariance source_invariance(const Node *node) {
     if (node->op != OP_LEAF)
         return node->op == OP_CONSTANT ? FROM_CONSTANTS : VARIES;
     const Leaf *leaf = node->attr.leaf;
@@ -17,13 +17,13 @@ static Steadiness source_steadiness(const Node *node) {
     return leaf->kind == LEAF_LITERAL ? FROM_CONSTANTS : FROM_WEIGHTS;
 }
 
-static Steadiness steadiness(const Node *node, const Steadiness *known) {
+static Invariance invariance(const Node *node, const Invariance *known) {
     OpKind kind = op_def(node->op)->kind;
     if (kind == KIND_SOURCE)
-        return source_steadiness(node);
+        return source_invariance(node);
     if (node->op == OP_DROPOUT)
         return VARIES;
-    Steadiness least = FROM_CONSTANTS;
+    Invariance least = FROM_CONSTANTS;
     int64_t largest = shape_size(&node->shape);
     for (int i = 0; i < node->input_count; i++) {
         const Node *x = node->inputs[i];
@@ -41,15 +41,15 @@ static Steadiness steadiness(const Node *node, const Steadiness *known) {
 
 void lower_prepare(Lowering *low) {
     const Graph *graph = low->graph;
-    Steadiness *known = ARENA_NEW(graph->arena, Steadiness, graph->nodes.count);
+    Invariance *known = ARENA_NEW(graph->arena, Invariance, graph->nodes.count);
     for (int i = 0; i < graph->nodes.count; i++) {
-        known[i] = steadiness(graph->nodes.items[i], known);
-        low->values.items[i].prepared = known[i] != VARIES;
+        known[i] = invariance(graph->nodes.items[i], known);
+        low->nodes.items[i].prepared = known[i] != VARIES;
     }
     // The pieces of a concat share a buffer, and so one fate.
     for (int i = 0; i < graph->nodes.count; i++) {
         const Node *node = graph->nodes.items[i];
         for (int k = 0; node->op == OP_CONCAT && k < node->input_count; k++)
-            value_of(low, node->inputs[k])->prepared = value_of(low, node)->prepared;
+            lowered(low, node->inputs[k])->prepared = lowered(low, node)->prepared;
     }
 }

@@ -4,7 +4,7 @@
 #include "codegen/lower/lowering.h"
 
 static void print_view(Text *out, const Lowering *low, const Node *node) {
-    const View *view = &value_of(low, node)->view;
+    const View *view = &lowered(low, node)->view;
     text_printf(out, "      in %%%d + %" PRId64 ", strides [", view->buffer->node->id,
                 view->offset);
     for (int d = 0; d < node->shape.rank; d++)
@@ -40,8 +40,8 @@ void lowering_print_kernels(Text *out, const Lowering *low, const Plan *plan) {
         if (ranged)
             print_range(out, &plan->ranges.items[i - low->prepared_count]);
         text_printf(out, "  kernel %d over %s\n", i, shape_text(out->arena, &kernel->domain));
-        for (int s = 0; s < kernel->steps.count; s++) {
-            const Node *step = kernel->steps.items[s];
+        for (int s = 0; s < kernel->ops.count; s++) {
+            const Node *step = kernel->ops.items[s];
             text_put(out, buffer_of(low, step)->storage == STORAGE_NONE ? "      " : "    * ");
             ir_print_node(out, step);
             text_put(out, "\n");

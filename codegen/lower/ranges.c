@@ -4,7 +4,7 @@
 
 static const char *range_name(const Lowering *low, const Kernel *kernel) {
     Arena *arena = low->graph->arena;
-    const Node *main = kernel->steps.items[0];
+    const Node *main = kernel->ops.items[0];
     if (kernel->phase == PHASE_OPTIMIZER)
         return main->unfused ? arena_printf(arena, "adamw.%s", ir_node_name(main))
                              : ir_node_name(main);
@@ -16,21 +16,21 @@ static const char *range_name(const Lowering *low, const Kernel *kernel) {
 }
 
 static bool read_earlier(const Kernel *kernel, int step, int input) {
-    const Node *x = kernel->steps.items[step]->inputs[input];
+    const Node *x = kernel->ops.items[step]->inputs[input];
     for (int s = 0; s <= step; s++)
-        for (int i = 0; i < (s < step ? kernel->steps.items[s]->input_count : input); i++)
-            if (kernel->steps.items[s]->inputs[i] == x)
+        for (int i = 0; i < (s < step ? kernel->ops.items[s]->input_count : input); i++)
+            if (kernel->ops.items[s]->inputs[i] == x)
                 return true;
     return false;
 }
 
 // A step's traffic, less what fusion keeps in the cache.
 static Count fused_bytes(const Lowering *low, const Kernel *kernel, int step) {
-    const Node *node = kernel->steps.items[step];
+    const Node *node = kernel->ops.items[step];
     Count saved = buffer_of(low, node)->storage == STORAGE_NONE ? op_bytes(node) : 0;
     for (int i = 0; i < node->input_count; i++) {
         const Node *x = node->inputs[i];
-        if (value_of(low, x)->kernel == kernel || buffer_of(low, x)->storage == STORAGE_SCALAR ||
+        if (lowered(low, x)->kernel == kernel || buffer_of(low, x)->storage == STORAGE_SCALAR ||
             read_earlier(kernel, step, i))
             saved += op_bytes(x);
     }
@@ -39,14 +39,14 @@ static Count fused_bytes(const Lowering *low, const Kernel *kernel, int step) {
 
 const char *kernel_ops_text(Arena *arena, const Kernel *kernel) {
     Text ops = {.arena = arena};
-    for (int s = 0; s < kernel->steps.count; s++)
-        text_printf(&ops, "%s%s", s ? " + " : "", ir_node_name(kernel->steps.items[s]));
+    for (int s = 0; s < kernel->ops.count; s++)
+        text_printf(&ops, "%s%s", s ? " + " : "", ir_node_name(kernel->ops.items[s]));
     return text_string(&ops);
 }
 
 static Range describe(const Lowering *low, const Kernel *kernel) {
     Arena *arena = low->graph->arena;
-    const Node *main = kernel->steps.items[0];
+    const Node *main = kernel->ops.items[0];
     Range range = {.name = range_name(low, kernel),
                    .origin = main->origin,
                    .phase = kernel->phase,
@@ -56,8 +56,8 @@ static Range describe(const Lowering *low, const Kernel *kernel) {
         text_printf(&shapes, "%s%s", i ? ", " : "", shape_text(arena, &main->inputs[i]->shape));
     if (main->op == OP_CONV_WEIGHT_GRAD) // whose inputs do not show the size of the kernel
         text_printf(&shapes, ", %s", shape_text(arena, &main->shape));
-    for (int s = 0; s < kernel->steps.count; s++) {
-        const Node *step = kernel->steps.items[s];
+    for (int s = 0; s < kernel->ops.count; s++) {
+        const Node *step = kernel->ops.items[s];
         range.updates |= step->phase != kernel->phase;
         range.cost.flops += step->cost.flops;
         range.cost.elementwise += step->cost.elementwise;

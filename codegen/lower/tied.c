@@ -14,7 +14,7 @@ static int *count_readers(const Graph *graph) {
 
 // The buffers of its operands must be kept in place of its result, so they may take no more room.
 static bool can_wait(const Lowering *low, const Node *product, const Node *scatter) {
-    const Value *early = value_of(low, product), *late = value_of(low, scatter);
+    const Lowered *early = lowered(low, product), *late = lowered(low, scatter);
     int64_t kept =
         buffer_of(low, product->inputs[0])->elements + buffer_of(low, product->inputs[1])->elements;
     return product->id < scatter->id && shape_equal(&product->shape, &scatter->shape) &&
@@ -33,8 +33,8 @@ void lower_tie(Lowering *low) {
         Node *product = sum->inputs[0], *scatter = sum->inputs[1];
         if (product->op == OP_MATMUL && scatter->op == OP_TAKE_GRAD && readers[product->id] == 1 &&
             readers[scatter->id] == 1 && can_wait(low, product, scatter)) {
-            value_of(low, product)->waits = true;
-            value_of(low, scatter)->follows = product;
+            lowered(low, product)->waits = true;
+            lowered(low, scatter)->follows = product;
         }
     }
 }

@@ -20,13 +20,13 @@
 #define TILE(offset) ((void *)(w->scratch + (offset)))
 
 // In a small kernel, every thread takes the same run of jobs at every step. A large one's jobs are
-// in lots, which a thread that is ahead takes over from one that is behind.
+// in chunks, which a thread that is ahead takes over from one that is behind.
 #define FOR_SHARE(job, jobs, share, shares)                                                       \
     for (long job = SHARE_START(jobs, share, shares), end = SHARE_START(jobs, share + 1, shares); \
          job < end; job++)
 #define FOR_MY_SHARE(job, jobs) FOR_SHARE(job, jobs, w->id, w->count)
-#define FOR_MY_LOTS(lot, lots) \
-    for (long lot = team_first_lot(w, lots); lot >= 0; lot = team_next_lot(w))
+#define FOR_MY_CHUNKS(chunk, chunks) \
+    for (long chunk = team_first_chunk(w, chunks); chunk >= 0; chunk = team_next_chunk(w))
 
 // Each kernel is a profiling range. Outside the profile that costs two tests of a pointer.
 #define RANGE(number, call)                               \

@@ -19,17 +19,17 @@ enum {
     HUGE_PAGE = 2 << 20,
 };
 
-// The lots of a thread's run that nobody has begun. Between barriers, threads may be in different
-// deals.
+// The chunks of a thread's run that nobody has begun. Between barriers, threads may be in different
+// loops.
 typedef struct {
-    uint64_t deal : 16, first : 24, end : 24;
-} Hand;
+    uint64_t loop : 16, first : 24, end : 24;
+} Queue;
 
 typedef struct {
     alignas(APART) Worker worker;
     pthread_t thread;
-    uint16_t deal; // counts those that it has joined
-    alignas(APART) _Atomic Hand hand;
+    uint16_t loop; // counts those that it has joined
+    alignas(APART) _Atomic Queue queue;
 } Member;
 
 struct Team {
@@ -131,24 +131,24 @@ void team_barrier(Worker *w) {
     }
 }
 
-long team_first_lot(Worker *w, long lots) {
+long team_first_chunk(Worker *w, long chunks) {
     Member *own = &w->team->members[w->id];
-    Hand hand = {++own->deal, (uint64_t)SHARE_START(lots, w->id, w->count),
-                 (uint64_t)SHARE_START(lots, w->id + 1, w->count)};
-    atomic_store_explicit(&own->hand, hand, memory_order_relaxed);
-    return team_next_lot(w);
+    Queue queue = {++own->loop, (uint64_t)SHARE_START(chunks, w->id, w->count),
+                   (uint64_t)SHARE_START(chunks, w->id + 1, w->count)};
+    atomic_store_explicit(&own->queue, queue, memory_order_relaxed);
+    return team_next_chunk(w);
 }
 
 // A run's owner takes from its front and others from its back, so it keeps the same data.
-long team_next_lot(Worker *w) {
+long team_next_chunk(Worker *w) {
     Member *members = w->team->members;
     for (int away = 0; away < w->count; away++) {
-        _Atomic Hand *hand = &members[(w->id + away) % w->count].hand;
-        for (Hand seen = *hand; seen.deal == members[w->id].deal && seen.first < seen.end;) {
-            Hand left = seen;
-            long lot = (long)(away ? --left.end : left.first++);
-            if (atomic_compare_exchange_weak(hand, &seen, left))
-                return lot;
+        _Atomic Queue *queue = &members[(w->id + away) % w->count].queue;
+        for (Queue seen = *queue; seen.loop == members[w->id].loop && seen.first < seen.end;) {
+            Queue left = seen;
+            long chunk = (long)(away ? --left.end : left.first++);
+            if (atomic_compare_exchange_weak(queue, &seen, left))
+                return chunk;
         }
     }
     return -1;

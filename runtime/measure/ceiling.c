@@ -64,7 +64,7 @@ static void multiply_share(Worker *w, void *context) {
     long pieces = (cols + width - 1) / width;
     float *a = ceiling->matrices, *b = a + n * n, *c = b + n * n;
     w->flops = 0;
-    for (long lot = team_first_lot(w, w->count * pieces); lot >= 0; lot = team_next_lot(w)) {
+    for (long lot = team_first_chunk(w, w->count * pieces); lot >= 0; lot = team_next_chunk(w)) {
         long share = lot / pieces, done = lot % pieces * width, left = share % across * cols + done;
         long top = n * (share / across) / down, bottom = n * (share / across + 1) / down;
         if (bottom > top)
@@ -75,7 +75,8 @@ static void multiply_share(Worker *w, void *context) {
 
 static void fma_share(Worker *w, void *isa) {
     w->flops = 0;
-    for (long lot = team_first_lot(w, (long)w->count * FMA_LOTS); lot >= 0; lot = team_next_lot(w))
+    for (long lot = team_first_chunk(w, (long)w->count * FMA_LOTS); lot >= 0;
+         lot = team_next_chunk(w))
         w->flops += ((const Isa *)isa)->fma_loop(FMA_ROUNDS);
 }
 

@@ -15,7 +15,7 @@ typedef struct {
     long first[2], end[2]; // taps
     long channel, depth;   // channels of the source
     long col, cols;        // channels of the result, within their group
-} Chunk;
+} ConvPanel;
 
 // One group's share of a block.
 typedef struct {
@@ -26,77 +26,80 @@ typedef struct {
     float *out; // the group's channel 0 would be here
     const float *source, *weight;
     long depth, depth_stride, col_stride; // of the weight
-    long shape[2], chunk_depth, chunk_cols;
+    long shape[2], k_panel_depth, k_panel_cols;
     long end_col;
 
-    Chunk chunk;
+    ConvPanel k_panel;
     Panels panels;
     Sorted *sorted;
 } Convolution;
 
-INLINE long chunk_tap(const Chunk *chunk, long row, long column) {
-    return (row - chunk->first[0]) * (chunk->end[1] - chunk->first[1]) + column - chunk->first[1];
+INLINE long k_panel_tap(const ConvPanel *k_panel, long row, long column) {
+    return (row - k_panel->first[0]) * (k_panel->end[1] - k_panel->first[1]) + column -
+           k_panel->first[1];
 }
 
-static const float *chunk_weight(const Convolution *c, const Chunk *chunk, long row, long column) {
+static const float *k_panel_weight(const Convolution *c, const ConvPanel *k_panel, long row,
+                                   long column) {
     const long *stride = c->slide->w_stride;
-    return c->weight + row * stride[2] + column * stride[3] + chunk->channel * c->depth_stride +
-           chunk->col * c->col_stride;
+    return c->weight + row * stride[2] + column * stride[3] + k_panel->channel * c->depth_stride +
+           k_panel->col * c->col_stride;
 }
 
-static Chunk chunk_at(const Convolution *c, long col, long row, long column, long channel) {
+static ConvPanel k_panel_at(const Convolution *c, long col, long row, long column, long channel) {
     const long *kernel = c->slide->kernel;
-    return (Chunk){{row, column},
-                   {least(row + c->shape[0], kernel[0]), least(column + c->shape[1], kernel[1])},
-                   channel,
-                   least(c->chunk_depth, c->depth - channel),
-                   col,
-                   least(c->chunk_cols, c->end_col - col)};
+    return (ConvPanel){
+        {row, column},
+        {least(row + c->shape[0], kernel[0]), least(column + c->shape[1], kernel[1])},
+        channel,
+        least(c->k_panel_depth, c->depth - channel),
+        col,
+        least(c->k_panel_cols, c->end_col - col)};
 }
 
 // After the last comes one with no columns.
-static Chunk chunk_after(const Convolution *c, const Chunk *k) {
+static ConvPanel k_panel_after(const Convolution *c, const ConvPanel *k) {
     if (k->channel + k->depth < c->depth)
-        return chunk_at(c, k->col, k->first[0], k->first[1], k->channel + k->depth);
+        return k_panel_at(c, k->col, k->first[0], k->first[1], k->channel + k->depth);
     if (k->end[1] < c->slide->kernel[1])
-        return chunk_at(c, k->col, k->first[0], k->end[1], 0);
+        return k_panel_at(c, k->col, k->first[0], k->end[1], 0);
     if (k->end[0] < c->slide->kernel[0])
-        return chunk_at(c, k->col, k->end[0], 0, 0);
-    return chunk_at(c, k->col + k->cols, 0, 0, 0);
+        return k_panel_at(c, k->col, k->end[0], 0, 0);
+    return k_panel_at(c, k->col + k->cols, 0, 0, 0);
 }
 
-// A chunk fits in L2. It has all the taps if it can, so that the pixels are sorted only once.
-static void choose_chunks(Convolution *c, long cols) {
+// A K-panel fits in L2. It has all the taps if it can, so that the pixels are sorted only once.
+static void choose_k_panels(Convolution *c, long cols) {
     const long *kernel = c->slide->kernel;
     long taps = least(kernel[0] * kernel[1], MAX_TAPS), room = block_floats(c->w);
     long run = least(c->depth, taps > 1 ? SHORTEST_RUN : MAX_DEPTH);
-    c->chunk_cols = even_part(cols, least(room / (taps * run), WIDEST), TILE_COLUMNS);
-    room /= c->chunk_cols;
+    c->k_panel_cols = even_part(cols, least(room / (taps * run), WIDEST), TILE_COLUMNS);
+    room /= c->k_panel_cols;
     long channels = room / taps > run ? room / taps : run;
-    c->chunk_depth = channels < c->depth ? even_part(c->depth, channels, LINE_FLOATS) : c->depth;
-    taps = least(room / c->chunk_depth, MAX_TAPS);
+    c->k_panel_depth = channels < c->depth ? even_part(c->depth, channels, LINE_FLOATS) : c->depth;
+    taps = least(room / c->k_panel_depth, MAX_TAPS);
     c->shape[1] = even_part(kernel[1], taps, 1);
     c->shape[0] = even_part(kernel[0], taps / c->shape[1], 1);
 }
 
-static void pack_chunk(Convolution *c, const Chunk *next) {
-    const Chunk *k = &c->chunk;
-    long taps = chunk_tap(k, k->end[0], k->first[1]), tap_size = k->depth * TILE_COLUMNS;
+static void pack_k_panel(Convolution *c, const ConvPanel *next) {
+    const ConvPanel *k = &c->k_panel;
+    long taps = k_panel_tap(k, k->end[0], k->first[1]), tap_size = k->depth * TILE_COLUMNS;
     c->panels = (Panels){c->w->packing, taps * tap_size + LINE_FLOATS, TILE_COLUMNS};
     for (long row = k->first[0]; row < k->end[0]; row++)
         for (long column = k->first[1]; column < k->end[1]; column++)
-            pack_panels(c->w->packing + chunk_tap(k, row, column) * tap_size, c->panels.panel_size,
-                        k->depth, k->cols, chunk_weight(c, k, row, column), c->depth_stride,
-                        c->col_stride);
+            pack_panels(c->w->packing + k_panel_tap(k, row, column) * tap_size,
+                        c->panels.panel_size, k->depth, k->cols, k_panel_weight(c, k, row, column),
+                        c->depth_stride, c->col_stride);
     for (long row = next->first[0]; next->cols && row < next->end[0]; row++)
         for (long column = next->first[1]; column < next->end[1]; column++)
-            prefetch_matrix(c->w, next->depth, next->cols, chunk_weight(c, next, row, column),
+            prefetch_matrix(c->w, next->depth, next->cols, k_panel_weight(c, next, row, column),
                             c->depth_stride, c->col_stride);
 }
 
 // Adds a run to a list, as part of the one before if it carries straight on from it.
-INLINE void add_run(Run *runs, long *count, Run run, long a_step) {
-    Run *last = runs + (*count ? *count - 1 : 0);
+INLINE void add_run(OuterRun *runs, long *count, OuterRun run, long a_step) {
+    OuterRun *last = runs + (*count ? *count - 1 : 0);
     if (*count && last->a + last->count * a_step == run.a &&
         last->b + last->count * TILE_COLUMNS == run.b)
         last->count += run.count;
@@ -105,26 +108,26 @@ INLINE void add_run(Run *runs, long *count, Run run, long a_step) {
 }
 
 // Returns their number.
-static long list_runs(const Convolution *c, const Kind *kind, Run *runs) {
-    const Chunk *k = &c->chunk;
+static long list_runs(const Convolution *c, const Kind *kind, OuterRun *runs) {
+    const ConvPanel *k = &c->k_panel;
     const Track *down = &c->sorted->walk.down, *across = &c->sorted->walk.across;
     long count = 0;
     for (long i = 0; i < kind->down.count; i++) {
         for (long j = 0; j < kind->across.count; j++) {
-            long tap = chunk_tap(k, kind->down.first + i * down->tap_step,
-                                 kind->across.first + j * across->tap_step);
+            long tap = k_panel_tap(k, kind->down.first + i * down->tap_step,
+                                   kind->across.first + j * across->tap_step);
             long at = i * down->from_step * down->source_stride +
                       j * across->from_step * across->source_stride;
-            add_run(runs, &count, (Run){at, tap * k->depth * TILE_COLUMNS, k->depth}, 1);
+            add_run(runs, &count, (OuterRun){at, tap * k->depth * TILE_COLUMNS, k->depth}, 1);
         }
     }
     return count;
 }
 
 static void convolve_kind(const Convolution *c, const Kind *kind) {
-    const Chunk *k = &c->chunk;
+    const ConvPanel *k = &c->k_panel;
     const Sorted *sorted = c->sorted;
-    Run runs[MAX_TAPS];
+    OuterRun runs[MAX_TAPS];
     Micro t = {.a_step = 1,
                .lie = A_ROWS,
                .runs = runs,
@@ -146,10 +149,10 @@ static void convolve_kind(const Convolution *c, const Kind *kind) {
     c->w->flops += 2 * kind->count * k->cols * k->depth * kind->down.count * kind->across.count;
 }
 
-static void convolve_chunk(Convolution *c) {
+static void convolve_k_panel(Convolution *c) {
     Span left = {c->first_pixel, c->first_pixel + c->pixels};
     for (; left.first < left.end; left.first += c->sorted->count) {
-        sort_pixels(c->sorted, c->slide, c->transposed, left, c->chunk.first, c->chunk.end);
+        sort_pixels(c->sorted, c->slide, c->transposed, left, c->k_panel.first, c->k_panel.end);
         for (long i = 0; i < c->sorted->kind_count; i++)
             convolve_kind(c, &c->sorted->kinds[i]);
     }
@@ -184,14 +187,14 @@ static void convolve(Worker *w, int transposed, const Slide *s, BLOCK, const flo
         c.out = out + done - col;
         c.source = source + group * c.depth;
         c.weight = weight + group * s->y_channels * s->w_stride[0];
-        choose_chunks(&c, c.end_col - col);
-        for (Chunk next = chunk_at(&c, col, 0, 0, 0); next.cols;) {
-            c.chunk = next;
-            next = chunk_after(&c, &c.chunk);
-            long wishes = prefetch_count(w);
-            pack_chunk(&c, &next);
-            convolve_chunk(&c);
-            prefetch_forget(w, wishes);
+        choose_k_panels(&c, c.end_col - col);
+        for (ConvPanel next = k_panel_at(&c, col, 0, 0, 0); next.cols;) {
+            c.k_panel = next;
+            next = k_panel_after(&c, &c.k_panel);
+            long pending = prefetch_count(w);
+            pack_k_panel(&c, &next);
+            convolve_k_panel(&c);
+            prefetch_forget(w, pending);
         }
         done += c.end_col - col;
     }

@@ -36,7 +36,7 @@ static void sum_products(const WeightSum *sum, long first_row, long rows, Span c
     const Slide *s = sum->slide;
     long tap = first_row / s->x_channels, tap_row = tap / s->kernel[1];
     long step = s->stride[1] * s->x_stride[2];
-    Run runs[MAX_DEPTH];
+    OuterRun runs[MAX_DEPTH];
     Micro t = {.runs = runs, .accumulate = accumulate, .prefetch = &sum->w->prefetch};
     for (long pixel = sum->first; pixel < sum->end && columns.first < columns.end;) {
         Stretch at = stretch_at(s, pixel, sum->end);
@@ -45,8 +45,9 @@ static void sum_products(const WeightSum *sum, long first_row, long rows, Span c
         long row = at.row * s->stride[0] - s->padding[0] + tap_row * s->dilation[0];
         long column = start * s->stride[1] - s->padding[1] + tap % s->kernel[1] * s->dilation[1];
         if (count > 0 && row >= 0 && row < s->x_size[0]) {
-            Run run = {at.image * s->x_stride[0] + row * s->x_stride[1] + column * s->x_stride[2],
-                       (pixel - sum->first + start - at.column) * TILE_COLUMNS, count};
+            OuterRun run = {at.image * s->x_stride[0] + row * s->x_stride[1] +
+                                column * s->x_stride[2],
+                            (pixel - sum->first + start - at.column) * TILE_COLUMNS, count};
             add_run(runs, &t.run_count, run, step);
             sum->w->flops += 2 * rows * sum->cols * count;
         }

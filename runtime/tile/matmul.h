@@ -1,11 +1,11 @@
-// The matrix product. The inner dimension is cut into layers. Within one, a block of B stays in L2,
-// packed, while all the rows of A sweep across it, a tile at a time.
+// The matrix product. The inner dimension is cut into K-panels. Within one, a block of B stays in
+// L2, packed, while all the rows of A sweep across it, a tile at a time.
 #ifndef STEPC_MATMUL_H
 #define STEPC_MATMUL_H
 
 #include "runtime/tile/pack.h"
 
-// For the layers that a primitive chooses itself. With narrower blocks, A is fetched too often.
+// For the K-panels that a primitive chooses itself. With narrower blocks, A is fetched too often.
 enum { MAX_DEPTH = 512, USUAL_WIDTH = 128 };
 
 enum { FEW_ROWS = 2 * TILE_ROWS };
@@ -20,8 +20,8 @@ INLINE long block_floats(const Worker *w) {
     return least(w->cache_floats / 2, RIGHT_FLOATS);
 }
 
-INLINE long layer_depth(const Product *p) {
-    return least(p->depth, p->k - p->layer);
+INLINE long k_panel_depth(const Product *p) {
+    return least(p->depth, p->k - p->k_panel);
 }
 
 INLINE long block_width(const Product *p) {
@@ -29,7 +29,7 @@ INLINE long block_width(const Product *p) {
 }
 
 INLINE const float *block_start(const Product *p) {
-    return p->b + p->layer * p->b_row + p->col * p->b_col;
+    return p->b + p->k_panel * p->b_row + p->col * p->b_col;
 }
 
 INLINE Panels packed_panels(const Worker *w, long k) {
@@ -57,11 +57,11 @@ static void prefetch_matrix(Worker *w, long rows, long cols, IN(float, x)) {
         tile_prefetch(w, cols, rows, x, x_col);
 }
 
-static void start_layer(Worker *w, Product *p, long layer) {
-    p->layer = layer;
-    const float *a = p->a + layer * p->a_col;
+static void start_k_panel(Worker *w, Product *p, long k_panel) {
+    p->k_panel = k_panel;
+    const float *a = p->a + k_panel * p->a_col;
     if (packs_left(p) && !(p->held && *p->held == a))
-        pack_tiles(packed_tiles(w), p->m, layer_depth(p), a, p->a_col);
+        pack_tiles(packed_tiles(w), p->m, k_panel_depth(p), a, p->a_col);
     if (p->held)
         *p->held = a;
 }
@@ -73,23 +73,23 @@ static void start_block(Worker *w, Product *p, long col) {
     next.col += p->width;
     if (next.col >= p->n) {
         next.col = 0;
-        next.layer += p->depth;
+        next.k_panel += p->depth;
     }
-    if (next.layer >= p->k && p->beyond) {
-        next.layer = 0;
+    if (next.k_panel >= p->k && p->beyond) {
+        next.k_panel = 0;
         next.col = p->n;
         next.n += p->beyond;
     }
-    if (next.layer < p->k)
-        prefetch_matrix(w, layer_depth(&next), block_width(&next), block_start(&next), p->b_row,
+    if (next.k_panel < p->k)
+        prefetch_matrix(w, k_panel_depth(&next), block_width(&next), block_start(&next), p->b_row,
                         p->b_col);
 }
 
 // Points a tile at its rows of A, and asks for those of the next one.
 static void aim_tile(Worker *w, const Product *p, Micro *t, long row, long left) {
-    long k = layer_depth(p), size = packed_tile_size(k), a_row = packs_left(p) ? 1 : p->a_row;
+    long k = k_panel_depth(p), size = packed_tile_size(k), a_row = packs_left(p) ? 1 : p->a_row;
     const float *a = packs_left(p) ? packed_tiles(w) + row / TILE_ROWS * size
-                                   : p->a + row * a_row + p->layer * p->a_col;
+                                   : p->a + row * a_row + p->k_panel * p->a_col;
     t->rows = packs_left(p) ? least(left, TILE_ROWS) : next_rows(left);
     t->a_step = packs_left(p) ? TILE_ROWS : p->a_col;
     t->lie = packs_left(p) ? A_PACKED : p->a_col == 1 ? A_ROWS : a_row == 1 ? A_COLUMNS : A_ANY;
@@ -111,7 +111,7 @@ INLINE int packs_in_passing(const Product *p, const Micro *t) {
 
 // A block is packed for its first tile.
 static void sweep_block(Worker *w, const Product *p, const Micro *t, int is_first) {
-    long k = layer_depth(p), n = block_width(p);
+    long k = k_panel_depth(p), n = block_width(p);
     Panels given = {block_start(p), TILE_COLUMNS, p->b_row}, packed = packed_panels(w, k);
     if (!packs_right(p)) {
         sweep(t, &given, n);
@@ -127,36 +127,36 @@ static void sweep_block(Worker *w, const Product *p, const Micro *t, int is_firs
 // Some rows of the current block. `c` is the first of their results.
 static void multiply_rows(Worker *w, const Product *p, long first, long rows, float *c, long c_row,
                           int accumulate) {
-    Run run = {0, 0, layer_depth(p)};
+    OuterRun run = {0, 0, k_panel_depth(p)};
     Micro t = {.runs = &run, .run_count = 1, .accumulate = accumulate, .prefetch = &w->prefetch};
     for (long i = 0; i < rows; i += t.rows) {
-        long wishes = prefetch_count(w);
+        long pending = prefetch_count(w);
         aim_tile(w, p, &t, first + i, rows - i);
         for (long r = 0; r < t.rows; r++)
             t.c[r] = c + (i + r) * c_row;
         sweep_block(w, p, &t, first + i == 0);
-        prefetch_forget(w, wishes);
+        prefetch_forget(w, pending);
     }
     w->flops += 2 * rows * block_width(p) * run.count;
 }
 
-static void multiply_layer(Worker *w, Product *p, long layer, float *c, long c_row,
-                           int accumulate) {
-    start_layer(w, p, layer);
+static void multiply_k_panel(Worker *w, Product *p, long k_panel, float *c, long c_row,
+                             int accumulate) {
+    start_k_panel(w, p, k_panel);
     for (long col = 0; col < p->n; col += p->width) {
-        long wishes = prefetch_count(w);
+        long pending = prefetch_count(w);
         start_block(w, p, col);
         multiply_rows(w, p, 0, p->m, c + col, c_row, accumulate);
-        prefetch_forget(w, wishes);
+        prefetch_forget(w, pending);
     }
 }
 
 PRIMITIVE void tile_product_start(Worker *w, Product *p, float *sums, long sums_row) {
-    long layer = 0;
+    long k_panel = 0;
     prefetch_forget(w, 0);
-    for (; layer + p->depth < p->k; layer += p->depth)
-        multiply_layer(w, p, layer, sums, sums_row, layer > 0);
-    start_layer(w, p, layer);
+    for (; k_panel + p->depth < p->k; k_panel += p->depth)
+        multiply_k_panel(w, p, k_panel, sums, sums_row, k_panel > 0);
+    start_k_panel(w, p, k_panel);
 }
 
 PRIMITIVE void tile_product_columns(Worker *w, Product *p, long col) {
@@ -166,12 +166,12 @@ PRIMITIVE void tile_product_columns(Worker *w, Product *p, long col) {
 
 PRIMITIVE void tile_product_rows(Worker *w, const Product *p, long first, long rows, float *c,
                                  long c_row) {
-    multiply_rows(w, p, first, rows, c, c_row, p->layer > 0);
+    multiply_rows(w, p, first, rows, c, c_row, p->k_panel > 0);
     prefetch_forget(w, p->col + p->width < p->n || p->beyond); // all but the next block
 }
 
-// With few rows the time goes on fetching B, so its layers follow the order that it lies in.
-static long deepest_layer(const Worker *w, const Product *p) {
+// With few rows the time goes on fetching B, so its K-panels follow the order that it lies in.
+static long deepest_k_panel(const Worker *w, const Product *p) {
     if (p->m > FEW_ROWS || packs_left(p) || p->n < USUAL_WIDTH)
         return least(block_floats(w) / USUAL_WIDTH, MAX_DEPTH);
     return p->b_col == 1 ? LINE_FLOATS : 2 * MAX_DEPTH;
@@ -181,15 +181,15 @@ static long deepest_layer(const Worker *w, const Product *p) {
 static void multiply(Worker *w, long m, long n, long k, float *c, long c_row, IN(float, a),
                      IN(float, b), int accumulate) {
     Product p = {m, n, k, a, a_row, a_col, b, b_row, b_col, .depth = 0};
-    p.depth = even_part(k, deepest_layer(w, &p), LINE_FLOATS);
+    p.depth = even_part(k, deepest_k_panel(w, &p), LINE_FLOATS);
     p.width = even_part(n, least(block_floats(w) / p.depth, 4096), TILE_COLUMNS);
     long most_rows = LEFT_FLOATS / packed_tile_size(p.depth) * TILE_ROWS;
     long height = packs_left(&p) ? even_part(m, most_rows, TILE_ROWS) : m;
     for (long i = 0; i < m; i += height) {
         p.m = least(height, m - i);
         p.a = a + i * a_row;
-        for (long layer = 0; layer < k; layer += p.depth)
-            multiply_layer(w, &p, layer, c + i * c_row, c_row, accumulate || layer > 0);
+        for (long k_panel = 0; k_panel < k; k_panel += p.depth)
+            multiply_k_panel(w, &p, k_panel, c + i * c_row, c_row, accumulate || k_panel > 0);
     }
     prefetch_forget(w, 0);
 }

@@ -3,6 +3,9 @@
 // It keeps a tile of up to TILE_ROWS x TILE_COLUMNS results in registers while it sums any number
 // of runs of outer products into it. Elements of A are broadcast, so A may have any strides; rows
 // of B are loaded as vectors. The same rows of A sweep across all the panels of B.
+//
+// gcc's allocation of registers in the inner loop is fragile, and stray moves cost up to 6%. After
+// a change, check that `objdump -d build/stepc` shows no `vmovaps` in the loops of `sweep_rows_6`.
 #ifndef STEPC_MICRO_H
 #define STEPC_MICRO_H
 
@@ -13,7 +16,7 @@ enum { TILE_COLUMNS = TILE_VECTORS * LANES };
 // `count` outer products, starting at these offsets from the rows of A and from B.
 typedef struct {
     long a, b, count;
-} Run;
+} OuterRun;
 
 // B, in panels of TILE_COLUMNS columns. Each row is readable up to a whole number of vectors.
 typedef struct {
@@ -34,7 +37,7 @@ typedef struct {
     float *c[TILE_ROWS];
     long a_step;
     Lie lie;
-    const Run *runs;
+    const OuterRun *runs;
     long run_count;
     long rows;
     int accumulate;
@@ -125,7 +128,7 @@ INLINE void micro(const Micro *t, const Form form, const float *panel, long b_st
             __builtin_prefetch(t->c[i] + col + j, 1);
         }
     }
-    for (const Run *run = t->runs; run < t->runs + t->run_count; run++) {
+    for (const OuterRun *run = t->runs; run < t->runs + t->run_count; run++) {
         x.b = panel + run->b;
         x.at = run->a;
         if (form.lie == A_PACKED || form.lie == A_COLUMNS)

@@ -12,39 +12,40 @@ enum { LINE_BYTES = 64, LINE_FLOATS = 16, FETCH_BYTES = 4 * LINE_BYTES };
 enum { FETCH_INTERVAL = 64 / TILE_VECTORS };
 
 INLINE long prefetch_count(const Worker *w) {
-    return w->prefetch.last ? w->prefetch.last - w->prefetch.wishes + 1 : 0;
+    return w->prefetch.last ? w->prefetch.last - w->prefetch.requests + 1 : 0;
 }
 
-static void add_wish(Worker *w, long rows, long cols, const float *x, long x_row, int for_writing) {
+static void add_request(Worker *w, long rows, long cols, const float *x, long x_row,
+                        int for_writing) {
     Prefetch *p = &w->prefetch;
     if (x_row == cols) {
         cols *= rows;
         rows = 1;
     }
     long size = sizeof(float), count = prefetch_count(w);
-    if (count == (long)(sizeof p->wishes / sizeof(Wish)))
+    if (count == (long)(sizeof p->requests / sizeof(PrefetchRequest)))
         return;
-    p->last = &p->wishes[count];
-    *p->last = (Wish){.next = (const char *)x,
-                      .end = (const char *)(x + cols),
-                      .row_bytes = cols * size,
-                      .stride = x_row * size,
-                      .rows = rows,
-                      .for_writing = for_writing};
+    p->last = &p->requests[count];
+    *p->last = (PrefetchRequest){.next = (const char *)x,
+                                 .end = (const char *)(x + cols),
+                                 .row_bytes = cols * size,
+                                 .stride = x_row * size,
+                                 .rows = rows,
+                                 .for_writing = for_writing};
 }
 
 PRIMITIVE void tile_prefetch(Worker *w, long rows, long cols, const float *x, long x_row) {
-    add_wish(w, rows, cols, x, x_row, 0);
+    add_request(w, rows, cols, x, x_row, 0);
 }
 
 PRIMITIVE void tile_prefetch_to_write(Worker *w, long rows, long cols, const float *x, long x_row) {
-    add_wish(w, rows, cols, x, x_row, 1);
+    add_request(w, rows, cols, x, x_row, 1);
 }
 
-// Drops the wishes after the first `count`, whose time has passed.
+// Drops the requests after the first `count`, whose time has passed.
 INLINE void prefetch_forget(Worker *w, long count) {
     if (count < prefetch_count(w))
-        w->prefetch.last = count ? &w->prefetch.wishes[count - 1] : NULL;
+        w->prefetch.last = count ? &w->prefetch.requests[count - 1] : NULL;
 }
 
 INLINE void fetch_line(const char *line, int for_writing) {
@@ -58,21 +59,21 @@ INLINE void fetch_line(const char *line, int for_writing) {
 #endif
 }
 
-// Fetches a few lines. False if nothing was wished for.
+// Fetches a few lines. False if nothing is pending.
 INLINE int prefetch_some(Prefetch *p) {
-    Wish *wish = p->last;
-    if (!wish)
+    PrefetchRequest *request = p->last;
+    if (!request)
         return 0;
     UNROLL for (int offset = 0; offset < FETCH_BYTES; offset += LINE_BYTES) {
-        fetch_line(wish->next + offset, wish->for_writing);
+        fetch_line(request->next + offset, request->for_writing);
     }
-    wish->next += FETCH_BYTES;
-    if (wish->next < wish->end)
+    request->next += FETCH_BYTES;
+    if (request->next < request->end)
         return 1;
-    wish->end += wish->stride;
-    wish->next = wish->end - wish->row_bytes;
-    if (--wish->rows == 0)
-        p->last = wish == p->wishes ? NULL : wish - 1;
+    request->end += request->stride;
+    request->next = request->end - request->row_bytes;
+    if (--request->rows == 0)
+        p->last = request == p->requests ? NULL : request - 1;
     return 1;
 }
 

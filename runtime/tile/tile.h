@@ -58,8 +58,8 @@ typedef void TileMatmul(Worker *w, long m, long n, long k, float *c, long c_row,
                         IN(float, b));
 PRIMITIVE TileMatmul tile_matmul;
 
-// The same product, made in pieces that are used while they are in L1. k is cut into layers of
-// `depth`, and n into blocks of `width`. A block may have RIGHT_FLOATS elements, and a layer of a
+// The same product, made in pieces that are used while they are in L1. k is cut into K-panels of
+// `depth`, and n into blocks of `width`. A block may have RIGHT_FLOATS elements, and a K-panel of a
 // transposed a three quarters of LEFT_FLOATS.
 typedef struct {
     long m, n, k;
@@ -70,17 +70,17 @@ typedef struct {
     long depth, width;
     long beyond;        // columns of b after the n, which the next product will probably take
     const float **held; // if not null: where products in a row note which part of a is packed
-    long layer, col;    // where it has got to
+    long k_panel, col;  // where it has got to
 } Product;
 
-// Sums every layer but the last into sums[m, n].
+// Sums every K-panel but the last into sums[m, n].
 PRIMITIVE void tile_product_start(Worker *w, Product *p, float *sums, long sums_row);
 
-// Moves on to the last layer's block at `col`.
+// Moves on to the last K-panel's block at `col`.
 PRIMITIVE void tile_product_columns(Worker *w, Product *p, long col);
 
-// Completes its next rows, in order, and in multiples of a tile's 6. If there were other layers, c
-// is their place in the sums.
+// Completes its next rows, in order, and in multiples of a tile's 6. If there were other K-panels,
+// c is their place in the sums.
 PRIMITIVE void tile_product_rows(Worker *w, const Product *p, long first, long rows, float *c,
                                  long c_row);
 

@@ -63,16 +63,16 @@ class EmittedProgram(unittest.TestCase):
     def test_the_main_example(self):
         self.check("mlp", NATIVE)
 
-    def test_kernels_that_are_dealt_in_lots(self):
+    def test_kernels_with_work_stealing(self):
         options = ["--batch", 600, "--width", 400, "--depth", 1, "--threads", 3]
-        self.assertRegex(stepc.run("emit", "mlp", *options).stdout, r"FOR_MY_LOTS\(job, \d")
+        self.assertRegex(stepc.run("emit", "mlp", *options).stdout, r"FOR_MY_CHUNKS\(job, \d")
         self.check("mlp", NATIVE, *options)
 
     def test_a_product_of_few_rows_keeps_equal_shares(self):
         options = ["--batch", 8, "--width", 4096, "--mode", "infer", "--threads", 2]
-        self.assertNotRegex(stepc.run("emit", "mlp", *options).stdout, r"FOR_MY_LOTS\(\w+, \d")
+        self.assertNotRegex(stepc.run("emit", "mlp", *options).stdout, r"FOR_MY_CHUNKS\(\w+, \d")
 
-    def test_lots_do_not_multiply_a_large_partial_sum(self):
+    def test_chunks_do_not_multiply_a_large_partial_sum(self):
         with tempfile.TemporaryDirectory() as folder:
             model = Path(folder) / "sum.model"
             model.write_text("""input a: float[512, 1024, 16]

@@ -1,4 +1,5 @@
-// Dealing lots: each is taken exactly once, and a thread that is held up is relieved of its run.
+// Work stealing: each chunk is taken exactly once, and a thread that is held up is relieved of its
+// run.
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -6,47 +7,48 @@
 #include "runtime/cpu/team.h"
 #include "tests/support/check.h"
 
-enum { DEALS = 400, MOST_LOTS = 150, RUN = 5 };
+enum { LOOPS = 400, MOST_CHUNKS = 150, RUN = 5 };
 
-// The deals differ in size, from none up. With no barrier, threads drift into different ones.
+// The loops differ in size, from none up. With no barrier, threads drift into different ones.
 static void take_everything(Worker *w, void *context) {
-    atomic_int(*taken)[MOST_LOTS] = context;
-    for (int deal = 0; deal < DEALS; deal++) {
-        for (long lot = team_first_lot(w, deal % MOST_LOTS); lot >= 0; lot = team_next_lot(w)) {
-            taken[deal][lot]++;
-            if ((lot + deal) % 16 == w->id)
+    atomic_int(*taken)[MOST_CHUNKS] = context;
+    for (int loop = 0; loop < LOOPS; loop++) {
+        for (long chunk = team_first_chunk(w, loop % MOST_CHUNKS); chunk >= 0;
+             chunk = team_next_chunk(w)) {
+            taken[loop][chunk]++;
+            if ((chunk + loop) % 16 == w->id)
                 sched_yield();
         }
     }
 }
 
 static void check_taken_once(int threads) {
-    atomic_int(*taken)[MOST_LOTS] = calloc(DEALS, sizeof *taken);
+    atomic_int(*taken)[MOST_CHUNKS] = calloc(LOOPS, sizeof *taken);
     Team *team = team_create(threads, 0);
     team_run(team, take_everything, taken);
     int wrong = 0;
-    for (int deal = 0; deal < DEALS; deal++)
-        for (int lot = 0; lot < MOST_LOTS; lot++)
-            wrong += taken[deal][lot] != (lot < deal % MOST_LOTS);
-    CHECK_THAT(!wrong, "%d threads took %d lots too often or never", threads, wrong);
+    for (int loop = 0; loop < LOOPS; loop++)
+        for (int chunk = 0; chunk < MOST_CHUNKS; chunk++)
+            wrong += taken[loop][chunk] != (chunk < loop % MOST_CHUNKS);
+    CHECK_THAT(!wrong, "%d threads took %d chunks too often or never", threads, wrong);
     team_destroy(team);
     free(taken);
 }
 
 typedef struct {
-    long lots[2][2 * RUN];
+    long chunks[2][2 * RUN];
     int count[2];
 } Takings;
 
-// Thread 1 stays in its first lot until thread 0 finds no more.
+// Thread 1 stays in its first chunk until thread 0 finds no more.
 static void hold_one_up(Worker *w, void *context) {
     Takings *takings = context;
-    long lot = team_first_lot(w, 2L * RUN);
+    long chunk = team_first_chunk(w, 2L * RUN);
     team_barrier(w);
     if (w->id == 1)
         team_barrier(w);
-    for (; lot >= 0; lot = team_next_lot(w))
-        takings->lots[w->id][takings->count[w->id]++] = lot;
+    for (; chunk >= 0; chunk = team_next_chunk(w))
+        takings->chunks[w->id][takings->count[w->id]++] = chunk;
     if (w->id == 0)
         team_barrier(w);
 }
@@ -58,8 +60,8 @@ static void check_relief(void) {
     team_run(team, hold_one_up, &takings);
     CHECK(takings.count[0] == COUNT_OF(own_then_last_first));
     for (int i = 0; i < COUNT_OF(own_then_last_first); i++)
-        CHECK(takings.lots[0][i] == own_then_last_first[i]);
-    CHECK(takings.count[1] == 1 && takings.lots[1][0] == RUN);
+        CHECK(takings.chunks[0][i] == own_then_last_first[i]);
+    CHECK(takings.count[1] == 1 && takings.chunks[1][0] == RUN);
     team_destroy(team);
 }
 
