@@ -14,6 +14,7 @@ set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes)
+add_compile_options(-Werror=switch) # a target's table of ops is a switch, which may have no gap
 add_compile_definitions(_GNU_SOURCE STEPC_VERSION="${PROJECT_VERSION}")
 include_directories(${PROJECT_SOURCE_DIR})
 if(STEPC_WERROR)
@@ -31,10 +32,9 @@ find_library(CJSON_LIBRARY cjson REQUIRED)
 file(GLOB embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
   examples/*.model frontend/library/*.model frontend/families/*.model
   base/dtype.h base/tables/*.def analysis/devices.json report/templates/*
-  runtime/*.h runtime/tile/*.h runtime/tensors/tensor.h
-  runtime/cpu/heading.h runtime/cpu/prelude.h runtime/cpu/main.c
+  runtime/*.h runtime/emitted/* runtime/tile/*.h runtime/tensors/tensor.h
   runtime/cpu/team.[ch] runtime/cpu/runner.[ch] runtime/cpu/blas_matmul.c
-  runtime/cuda/state.h runtime/cuda/program.h runtime/cuda/host.h runtime/cuda/*.cu*)
+  runtime/cuda/state.h runtime/cuda/program.h runtime/cuda/*.cuh)
 string(REPLACE ";" "," embedded_argument "${embedded}")
 add_custom_command(OUTPUT embedded_files.c
   COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DFILES=${embedded_argument}
@@ -45,7 +45,7 @@ add_custom_command(OUTPUT embedded_files.c
 # A library of every C file under the folder of the same name.
 function(add_module name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.c)
-  list(FILTER sources EXCLUDE REGEX "/(main|tile/build)\\.c$")
+  list(FILTER sources EXCLUDE REGEX "/(main|tile/build|emitted/[a-z_]+)\\.c$")
   add_library(${name} STATIC ${sources})
   target_link_libraries(${name} PUBLIC ${ARGN})
 endfunction()

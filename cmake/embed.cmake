@@ -3,6 +3,19 @@
 string(REPLACE "," ";" files "${FILES}")
 list(SORT files)
 list(LENGTH files count)
+
+# The CUDA primitives are compiled only when a step runs, so a missing one is looked for here.
+file(STRINGS "${ROOT}/base/tables/row_ops.def" row_ops REGEX "^ROW_OP")
+file(READ "${ROOT}/runtime/cuda/rows.cuh" cuda_rows)
+foreach(row IN LISTS row_ops)
+  if(row MATCHES "^ROW_OP\\([A-Z0-9_]+, *([a-z0-9_]+)")
+    set(primitive "row_${CMAKE_MATCH_1}")
+    if(NOT cuda_rows MATCHES "DEVICE void ${primitive}\\(")
+      message(FATAL_ERROR "runtime/cuda/rows.cuh does not define ${primitive}")
+    endif()
+  endif()
+endforeach()
+
 set(arrays "")
 set(rows "")
 foreach(path IN LISTS files)

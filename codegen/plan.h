@@ -32,8 +32,8 @@ typedef struct {
     Totals totals;
     Count bytes_per_step;
     MemoryUse memory;
-    LIST(Range) ranges; // one for each kernel of the step, in the order that they run
-    struct Lowering *lowering;
+    LIST(Range) ranges;              // one for each kernel of the step, in the order that they run
+    const struct Lowering *lowering; // for the targets' writers
 } Plan;
 
 #endif

@@ -4,41 +4,45 @@
 
 #include "codegen/lower/lowering.h"
 
-typedef enum { SHOW_GRAPH, SHOW_VIEWS, SHOW_KERNELS } Show;
-
 typedef struct {
     const PlanOptions *options;
+    Graph *graph;
+    Lowering *low;
     Plan *plan;
-    Diag *diag;
+    Diag *diag; // a pass that fails says so here
 } Pipeline;
 
-#define PASS(name, statement)             \
-    static void name(const Pipeline *p) { \
-        statement;                        \
-    }
+typedef enum { SHOW_GRAPH, SHOW_VIEWS, SHOW_KERNELS } Show;
 
-PASS(keep_forward, (void)p)
-PASS(run_autograd, ir_autograd(p->plan->graph, p->diag))
-PASS(run_optimizer, ir_optimizer(p->plan->graph, p->options->adamw_forloop, p->diag))
-PASS(run_prune, ir_prune(p->plan->graph))
-PASS(run_dtypes, ir_assign_dtypes(p->plan->graph, p->options->dtype))
-PASS(run_flops, p->plan->totals = ir_annotate(p->plan->graph))
-PASS(run_layout, lower_layout(p->plan->lowering))
-PASS(run_fuse, (lower_prepare(p->plan->lowering), lower_tie(p->plan->lowering),
-                lower_fuse(p->plan->lowering)))
-PASS(run_ranges, lower_ranges(p->plan->lowering, p->plan))
+// PASS(name, what `emit --ir` shows after it, what it does to the Pipeline p)
+// clang-format off
+#define PASSES(PASS)                                                                    \
+    PASS(forward,   GRAPH,   (void)p)                                                   \
+    PASS(autograd,  GRAPH,   ir_autograd(p->graph, p->diag))                            \
+    PASS(optimizer, GRAPH,   ir_optimizer(p->graph, p->options->adamw_forloop, p->diag)) \
+    PASS(prune,     GRAPH,   ir_prune(p->graph))                                        \
+    PASS(dtypes,    GRAPH,   ir_assign_dtypes(p->graph, p->options->dtype))             \
+    PASS(flops,     GRAPH,   p->plan->totals = ir_annotate(p->graph))                   \
+    PASS(layout,    VIEWS,   lower_layout(p->low))                                      \
+    PASS(prepare,   VIEWS,   lower_prepare(p->low))                                     \
+    PASS(tie,       VIEWS,   lower_tie(p->low))                                         \
+    PASS(fuse,      KERNELS, lower_fuse(p->low))                                        \
+    PASS(ranges,    KERNELS, lower_ranges(p->low, p->plan))
+// clang-format on
+
+#define DEFINE_PASS(name, show, statement)      \
+    static void run_##name(const Pipeline *p) { \
+        statement;                              \
+    }
+PASSES(DEFINE_PASS)
 
 static const struct {
     const char *name;
-    void (*run)(const Pipeline *p);
     Show show;
+    void (*run)(const Pipeline *p);
 } passes[] = {
-    {"forward", keep_forward, SHOW_GRAPH},    {"autograd", run_autograd, SHOW_GRAPH},
-    {"optimizer", run_optimizer, SHOW_GRAPH}, {"prune", run_prune, SHOW_GRAPH},
-    {"dtypes", run_dtypes, SHOW_GRAPH},       {"flops", run_flops, SHOW_GRAPH},
-    {"layout", run_layout, SHOW_VIEWS},       {"fuse", run_fuse, SHOW_KERNELS},
-    {"ranges", run_ranges, SHOW_KERNELS},
-};
+#define PASS_ROW(name, show, statement) {#name, SHOW_##show, run_##name},
+    PASSES(PASS_ROW)};
 
 int pipeline_pass_count(void) {
     return COUNT_OF(passes);
@@ -48,19 +52,26 @@ const char *pipeline_pass_name(int index) {
     return passes[index].name;
 }
 
+static void verify(const Pipeline *p, const char *pass) {
+    const char *fault = ir_verify(p->graph);
+    if (!fault)
+        fault = lowering_verify(p->low);
+    if (fault)
+        diag_error(p->diag, "internal error after the %s pass: %s", pass, fault);
+}
+
 static bool run_passes(Graph *graph, const PlanOptions *options, int last, Plan *plan, Diag *diag) {
     Lowering *low = ARENA_NEW(graph->arena, Lowering, 1);
-    low->graph = graph;
-    low->options.for_cuda = options->rules->for_cuda;
-    low->options.no_fuse = options->no_fuse;
-    low->options.keep_gradients = options->keep_gradients;
+    *low = (Lowering){
+        .graph = graph, .rules = *options->rules, .keep_gradients = options->keep_gradients};
+    if (options->no_fuse)
+        low->rules.fusion = (Fusion){0};
     *plan = (Plan){.graph = graph, .lowering = low};
+    Pipeline pipeline = {options, graph, low, plan, diag};
     for (int i = 0; i <= last && !diag->failed; i++) {
-        passes[i].run(&(Pipeline){options, plan, diag});
-        const char *fault =
-            !diag->failed && (options->verify_each || i == last) ? ir_verify(graph) : NULL;
-        if (fault)
-            diag_error(diag, "internal error after the %s pass: %s", passes[i].name, fault);
+        passes[i].run(&pipeline);
+        if (!diag->failed && (options->verify_each || i == last))
+            verify(&pipeline, passes[i].name);
     }
     return !diag->failed;
 }

@@ -38,8 +38,8 @@ int ir_elementwise_arity(Elementwise op);
 Node *ir_reduce(Graph *graph, Reduction kind, Node *x, DimSet dims);
 Node *ir_mean(Graph *graph, Node *x, DimSet dims);
 
-// Where the `k` largest elements of the last dimension are, largest first.
-Node *ir_top_k(Graph *graph, Node *x, int64_t k);
+// Any op of row_ops.def. Further results follow from Node.next_result.
+Node *ir_row_op(Graph *graph, Op op, Node *const *inputs, int count, int64_t integer);
 
 // Python's `a @ b`: vectors are promoted and batches broadcast.
 Node *ir_matmul(Graph *graph, Node *a, Node *b);
@@ -70,7 +70,7 @@ typedef struct {
     Node *starts; // for each expert, its first row; then the number of rows
 } Routing;
 
-// `choices` comes from ir_top_k.
+// `choices` is a top_k.
 Routing ir_route(Graph *graph, Node *choices, int64_t experts);
 Node *ir_expert_matmul(Graph *graph, Node *x, Node *weights, Node *starts);
 

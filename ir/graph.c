@@ -3,7 +3,49 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "ir/ops/op.h"
+#include "ir/build.h"
+
+static const struct {
+    const char *name;
+    OpClass class;
+    const char *operands;
+} ops[OP_COUNT] = {
+#define OP(NAME, name, class, operands) {#name, CLASS_##class, operands},
+#include "ir/ops/ops.def"
+#undef OP
+};
+
+OpClass node_class(const Node *node) {
+    return ops[node->op].class;
+}
+
+const char *node_name(const Node *node) {
+    if (node->op == OP_ELEMENTWISE)
+        return ir_elementwise_name(node->attr.elementwise);
+    if (node->op == OP_REDUCE)
+        return node->attr.reduce.kind == REDUCE_SUM ? "sum" : "max";
+    return ops[node->op].name;
+}
+
+static const char *word_at(Arena *arena, const char *words, int index) {
+    for (int i = 0; i < index && *words != '-'; i++) {
+        words += strcspn(words, " ");
+        words += *words == ' ';
+    }
+    return *words && *words != '-' ? arena_string(arena, words, strcspn(words, " ")) : NULL;
+}
+
+const char *node_input_name(Arena *arena, const Node *node, int input) {
+    return word_at(arena, ops[node->op].operands, input);
+}
+
+const char *node_result_name(Arena *arena, const Node *node) {
+    bool further = node->op == OP_RESULT;
+    const char *arrow = strstr(ops[(further ? node->inputs[0] : node)->op].operands, "->");
+    const char *name =
+        arrow ? word_at(arena, arrow + 2, 1 + (further ? node->attr.index : 0)) : NULL;
+    return name ? name : node_name(node);
+}
 
 Graph *graph_create(Arena *arena) {
     Graph *graph = ARENA_NEW(arena, Graph, 1);
@@ -18,7 +60,14 @@ Graph *graph_create(Arena *arena) {
 
 void graph_append(Graph *graph, Node *node) {
     node->id = graph->nodes.count;
-    node->root = op_def(node->op)->kind == KIND_VIEW ? node->inputs[0]->root : node;
+    node->root = node_class(node) == CLASS_VIEW ? node->inputs[0]->root : node;
+    node->next_result = NULL;
+    if (node->op == OP_RESULT) {
+        Node *last = node->inputs[0];
+        while (last->next_result)
+            last = last->next_result;
+        last->next_result = node;
+    }
     graph->concat_pieces += node->op == OP_CONCAT ? node->input_count : 0;
     LIST_PUSH(graph->arena, &graph->nodes, node);
 }

@@ -13,11 +13,31 @@ enum { IGNORED_TARGET = -100 };
 enum { MAX_NODES = 1000000 };
 
 typedef enum {
-#define OP(NAME, name) OP_##NAME,
+#define OP(NAME, ...) OP_##NAME,
 #include "ir/ops/ops.def"
 #undef OP
     OP_COUNT
 } Op;
+
+// How an op's results depend on its inputs. Fusion and scheduling go by this, and by shapes.
+typedef enum {
+    // These compute nothing themselves.
+    CLASS_SOURCE, // has no inputs
+    CLASS_VIEW,   // its input's elements, seen another way
+    CLASS_CONCAT, // its inputs' elements, side by side
+    CLASS_RESULT, // a further result of its input
+
+    // These go element by element, so they can be fused behind the op that makes their input.
+    CLASS_MAP,
+    CLASS_REDUCE,
+    CLASS_WRITE, // a map that changes its first input in place
+
+    // These have a primitive of their own, and anchor a kernel.
+    CLASS_ROW,     // needs whole rows
+    CLASS_PRODUCT, // sums products: the work that MFU counts
+    CLASS_WINDOW,  // combines neighbouring pixels
+    CLASS_INDEX,   // reads or writes where its indices say
+} OpClass;
 
 typedef enum {
 #define REAL(name, ...) EW_##name,
@@ -109,6 +129,7 @@ typedef struct {
     AttentionFlops flops;
     bool decodes; // for counting: it keeps a cache, which already holds `cached` keys and values
     int64_t cached;
+    bool bias_gradient; // of attention's gradient: it makes the bias's too
 } Attention;
 
 typedef union {
@@ -152,15 +173,17 @@ struct Node {
     Shape shape;
     Node **inputs;
     int input_count;
-    const Node *root; // what it is a view of, or itself
-    int recompute;    // the `recompute` call that it was made in, numbered from 1; else 0
-    bool recomputed;  // a forward node's second run, in the backward pass
-    bool remade;      // a cheap forward value, made again for one reader in the backward pass
-    bool unfused;     // must stay a pass of its own over memory
+    const Node *root;  // what it is a view of, or itself
+    Node *next_result; // of an op that has several: the OP_RESULT after this one, or NULL
+    int recompute;     // the `recompute` call that it was made in, numbered from 1; else 0
+    bool recomputed;   // a forward node's second run, in the backward pass
+    bool remade;       // a cheap forward value, made again for one reader in the backward pass
+    bool unfused;      // must stay a pass of its own over memory
     Attr attr;
     const Origin *origin;
     const char *part; // which of its layer's gradients it is, if that has a name: "grad_weight"
-    Cost cost;        // set by the flops pass
+    const Origin *gradient_of; // the layer whose result this is the gradient of, or NULL
+    Cost cost;                 // set by the flops pass
 };
 
 typedef enum { OPTIMIZER_ADAMW, OPTIMIZER_SGD } OptimizerKind;
@@ -197,6 +220,17 @@ typedef struct {
 } Graph;
 
 Graph *graph_create(Arena *arena);
+
+OpClass node_class(const Node *node);
+
+// "matmul", "gelu", "sum"
+const char *node_name(const Node *node);
+
+// What its op calls that input: "logits". NULL if it has no name.
+const char *node_input_name(Arena *arena, const Node *node, int input);
+
+// What its op calls this one of several results: "places". Else the node's name.
+const char *node_result_name(Arena *arena, const Node *node);
 
 // Gives `node` the next id and puts it last. Its inputs must be final.
 void graph_append(Graph *graph, Node *node);

@@ -2,34 +2,34 @@
 #ifndef STEPC_INTEGER_H
 #define STEPC_INTEGER_H
 
-#ifndef SCALAR
-#define SCALAR static inline __attribute__((unused))
+#ifndef PORTABLE
+#define PORTABLE static inline __attribute__((unused))
 #endif
 
 // Integers wrap around, and dividing one by zero gives 0.
-SCALAR long int_add(long a, long b) {
+PORTABLE long int_add(long a, long b) {
     return (long)((unsigned long)a + (unsigned long)b);
 }
 
-SCALAR long int_sub(long a, long b) {
+PORTABLE long int_sub(long a, long b) {
     return (long)((unsigned long)a - (unsigned long)b);
 }
 
-SCALAR long int_mul(long a, long b) {
+PORTABLE long int_mul(long a, long b) {
     return (long)((unsigned long)a * (unsigned long)b);
 }
 
-SCALAR long int_floordiv(long a, long b) {
+PORTABLE long int_floordiv(long a, long b) {
     if (b == 0 || b == -1)
         return int_mul(a, b);
     return a / b - (a % b != 0 && (a < 0) != (b < 0));
 }
 
-SCALAR long int_mod(long a, long b) {
+PORTABLE long int_mod(long a, long b) {
     return b ? int_sub(a, int_mul(b, int_floordiv(a, b))) : 0;
 }
 
-SCALAR long int_pow(long a, long b) {
+PORTABLE long int_pow(long a, long b) {
     if (b < 0 && a != 1 && a != -1)
         return 0;
     long power = 1;
@@ -40,21 +40,21 @@ SCALAR long int_pow(long a, long b) {
 }
 
 // NaN ranks above everything, as in PyTorch.
-SCALAR int ranks_above(float a, float b) {
+PORTABLE int ranks_above(float a, float b) {
     return a > b || (a != a && b == b); // NOLINT(misc-redundant-expression)
 }
 
 // A counting sort. While the rows are placed, starts[e + 1] is where expert e's next one goes.
-SCALAR void route(long n, long experts, long *routing, const long *choices) {
-    long *order = routing, *places = order + n, *starts = places + n;
+PORTABLE void sort_by_expert(long n, long experts, long *order, long *places, long *starts,
+                             const long *choices, long apart) {
     for (long e = 0; e <= experts; e++)
         starts[e] = 0;
     for (long i = 0; i < n; i++)
-        starts[choices[i] + 1]++;
+        starts[choices[i * apart] + 1]++;
     for (long e = experts, end = n; e > 0; e--)
         starts[e] = end -= starts[e];
     for (long i = 0; i < n; i++) {
-        places[i] = starts[choices[i] + 1]++;
+        places[i] = starts[choices[i * apart] + 1]++;
         order[places[i]] = i;
     }
 }

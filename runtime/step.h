@@ -4,6 +4,7 @@
 #define STEPC_STEP_H
 
 #include "base/dtype.h"
+#include "runtime/state.h"
 
 enum {
     STEP_MAX_RANK = 8,
@@ -11,13 +12,6 @@ enum {
     LEFT_FLOATS = 1 << 19,  // of a packed K-panel of its left operand, with the padding
     PACKING_FLOATS = RIGHT_FLOATS * 3 / 2 + LEFT_FLOATS,
 };
-
-typedef enum {
-    REGION_STORED, // lasts from step to step: parameters, buffers, optimizer state, constants
-    REGION_INPUT,
-    REGION_ARENA, // planned by lifetimes, and rewritten by every step
-    REGION_COUNT
-} Region;
 
 typedef enum {
     ROLE_INPUT,
@@ -32,7 +26,7 @@ typedef enum {
 typedef enum { FILL_NONE, FILL_CONSTANT, FILL_NORMAL, FILL_UNIFORM, FILL_INDEX, FILL_VALUES } Fill;
 
 // A tensor that can be reached from outside the step.
-typedef struct {
+typedef struct StepTensor {
     const char *name;
     Role role;
     DType dtype; // fp32 or int64
@@ -46,16 +40,9 @@ typedef struct {
     long bound;         // FILL_INDEX
     const void *values; // FILL_VALUES, row-major
     int is_adapter;     // added for LoRA, so a checkpoint need not have it
-    long zero_row;      // 1 + a row that starts as zeros, or 0
+    int has_zero_row;   // an embedding's padding row starts as zeros
+    long zero_row;
 } StepTensor;
-
-// Everything that changes from step to step without being a tensor.
-typedef struct {
-    char *region[REGION_COUNT];
-    unsigned long seed;
-    long step;           // from 1
-    float correction[2]; // AdamW's 1 / (1 - beta^step)
-} StepState;
 
 // When one thread ran one kernel, in nanoseconds of the monotonic clock.
 typedef struct {
@@ -91,8 +78,8 @@ typedef struct Worker {
     float *packing;    // for the primitives: PACKING_FLOATS of them
     long cache_floats; // what this core's L2 holds
     Prefetch prefetch;
-    long flops;  // tallied by the primitives
-    Mark *marks; // one for each kernel while profiling, else null
+    long flops; // tallied by the primitives
+    Mark *mark; // while profiling, that of the kernel that is running or next; else null
     Fault fault;
     void *blas; // cblas_sgemm, if the step calls it
 } Worker;
@@ -102,12 +89,14 @@ typedef void StepFunction(Worker *w, const StepState *s);
 typedef struct {
     int threads;
     int kernel_count;
-    int uses_blas;
     long region_bytes[REGION_COUNT];
-    long scratch_bytes; // for each thread
     double beta[2];
     const StepTensor *tensors;
     int tensor_count;
+
+    // The CPU's.
+    int uses_blas;
+    long scratch_bytes;    // for each thread
     StepFunction *prepare; // computes what never changes, once the tensors have their values
     StepFunction *step;
 } StepProgram;
@@ -117,6 +106,10 @@ typedef struct {
 
 // Returns when every thread has arrived, with their writes visible.
 void team_barrier(Worker *w);
+
+// Around each kernel. They fill Worker.mark and move it on, if there is one.
+void runner_start_range(Worker *w);
+void runner_end_range(Worker *w);
 
 // Work stealing, over fewer than 2^24 chunks that are numbered from 0. Each thread takes an equal
 // run of them, and then what slower threads have not begun. Every thread calls the first once, then

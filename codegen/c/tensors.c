@@ -1,19 +1,63 @@
-// The tables through which the runtime finds a step's tensors. They are C and C++ alike.
+// A step's tensors: their names in the code, and the table through which the runtime finds them.
+// Both are C and C++ alike.
 #include <inttypes.h>
 
-#include "codegen/c/shared.h"
+#include "codegen/c/program.h"
+
+// "[512][256]", as a C array of it would be declared. If that is not the model's order of
+// dimensions, the order follows.
+static const char *layout_text(const CProgram *program, const Buffer *buffer) {
+    const Shape *shape = &buffer->node->shape;
+    if (buffer->id >= program->low->buffers.count)
+        return FORMAT(program, "[%" PRId64 "]", buffer->elements);
+    const View *view = view_of(program->low, buffer->node);
+    bool row_major = view_merges(view, shape, FIRST_DIMS(shape->rank), ROW_MAJOR);
+    Order order = row_major ? ROW_MAJOR : view_order(view, shape);
+    Text text = {.arena = program->arena};
+    for (int i = 0; i < shape->rank; i++)
+        text_printf(&text, "[%" PRId64 "]", shape->dim[order.dim[i]]);
+    if (!row_major)
+        text_put(&text, shape->rank == 2 ? ", transposed" : ", dimensions");
+    for (int i = 0; !row_major && shape->rank > 2 && i < shape->rank; i++)
+        text_printf(&text, " %d", order.dim[i]);
+    return shape->rank ? text.data : "a scalar";
+}
+
+void c_declare_tensors(Code *code, const CProgram *program) {
+    static const struct {
+        Storage storage;
+        const char *name, *comment;
+    } regions[] = {
+        {STORAGE_INPUT, "INPUT", "Inputs"},
+        {STORAGE_STORED, "STORED", "What lasts from step to step"},
+        {STORAGE_ARENA, "ARENA",
+         "What a step computes. Two share memory if their lifetimes allow."},
+    };
+    const Placement *placement = program->placement;
+    for (int r = 0; r < COUNT_OF(regions); r++) {
+        code_line(code, "// %s", regions[r].comment);
+        for (int id = 0; id < placement->buffers.count; id++) {
+            const Buffer *buffer = placement->buffers.items[id];
+            if (buffer->storage == regions[r].storage)
+                code_line(code, "TENSOR(%s, %s, %s, %" PRId64 "); // %s", c_type(buffer->node),
+                          program->tensor_names[id], regions[r].name, placement->offsets[id],
+                          layout_text(program, buffer));
+        }
+        text_put(code->out, "\n");
+    }
+}
 
 static void write_values(Code *code, const Node *node) {
     Arena *arena = code->out->arena;
     const void *values = node->attr.leaf->init.values;
-    bool integers = node->dtype == DTYPE_INT64;
-    code_open(code, "static const %s values_%d[] =", integers ? "long" : "double", node->id);
+    bool floats = dtype_is_float(node->dtype);
+    Text list = {.arena = arena};
     for (int64_t i = 0; i < shape_size(&node->shape); i++)
-        code_line(code, "%s,",
-                  integers ? c_long(arena, ((const int64_t *)values)[i])
-                           : c_double(arena, ((const double *)values)[i]));
-    code->depth--;
-    code_line(code, "};\n");
+        text_printf(&list, "%s%s", i ? ", " : "",
+                    floats ? c_double(arena, ((const double *)values)[i])
+                           : c_long(arena, ((const int64_t *)values)[i]));
+    code_line(code, "static const %s values_%d[] = {%s};\n", floats ? "double" : "long", node->id,
+              list.data);
 }
 
 static const char *fill_fields(Arena *arena, const Node *node) {
@@ -31,7 +75,7 @@ static const char *fill_fields(Arena *arena, const Node *node) {
     if (node->attr.leaf->is_adapter)
         text_put(&text, ", .is_adapter = 1");
     if (init->has_zero_row)
-        text_printf(&text, ", .zero_row = %" PRId64, init->zero_row + 1);
+        text_printf(&text, ", .has_zero_row = 1, .zero_row = %" PRId64, init->zero_row);
     return text_string(&text);
 }
 
@@ -42,43 +86,43 @@ static const char *array_field(Arena *arena, const int64_t *items, int count) {
     return count ? text_string(&text) : "0";
 }
 
-static void write_view(Code *code, const char *name, const char *role, const Node *node,
-                       const View *view, int first_dim) {
-    Arena *arena = code->out->arena;
-    bool integers = node->dtype == DTYPE_INT64;
+static void write_row(Code *code, const CProgram *program, const char *name, const char *role,
+                      const Node *node, const View *view, int first_dim) {
+    static const char *const dtypes[DTYPE_COUNT] = {
+#define DTYPE(NAME, ...) #NAME,
+#include "base/tables/dtypes.def"
+#undef DTYPE
+    };
+    Arena *arena = program->arena;
     int rank = node->shape.rank - first_dim;
     code_line(code,
-              "{.name = %s, .role = ROLE_%s%s, .region = REGION_%s, .offset = %" PRId64
-              ", .rank = %d, .shape = {%s}, .stride = {%s}%s},",
-              c_string(arena, name ? name : ""), role, integers ? ", .dtype = DTYPE_INT64" : "",
-              c_region(view->buffer), view->buffer->offset + view->offset * (integers ? 8 : 4),
-              rank, array_field(arena, node->shape.dim + first_dim, rank),
+              "{.name = %s, .role = ROLE_%s, .dtype = DTYPE_%s, AT(%s, %" PRId64
+              "), .rank = %d, .shape = {%s}, .stride = {%s}%s},",
+              c_string(arena, name ? name : ""), role, dtypes[node->dtype],
+              program->tensor_names[view->buffer->id], view->offset, rank,
+              array_field(arena, node->shape.dim + first_dim, rank),
               array_field(arena, view->stride + first_dim, rank),
               node->op == OP_LEAF ? fill_fields(arena, node) : "");
 }
 
-static void write_tensor(Code *code, const Lowering *low, const char *name, const char *role,
-                         const Node *node) {
-    write_view(code, name, role, node, &lowered(low, node)->view, 0);
-}
-
 // A leaf or its gradient. A stack of experts is a tensor for each.
-static void write_parts(Code *code, const Lowering *low, const Leaf *leaf, const char *role,
+static void write_parts(Code *code, const CProgram *program, const Leaf *leaf, const char *role,
                         const Node *node) {
-    View view = lowered(low, node)->view;
+    View view = *view_of(program->low, node);
     if (!leaf->active_parts)
-        write_view(code, leaf->name, role, node, &view, 0);
+        write_row(code, program, leaf->name, role, node, &view, 0);
     for (int64_t e = 0; leaf->active_parts && e < node->shape.dim[0]; e++) {
-        write_view(code, leaf_part_name(low->graph->arena, leaf, e), role, node, &view, 1);
+        write_row(code, program, leaf_part_name(program->arena, leaf, e), role, node, &view, 1);
         view.offset += view.stride[0];
     }
 }
 
-void c_write_tensors(Code *code, const Lowering *low) {
+static void write_table(Code *code, const CProgram *program) {
     static const char *const roles[] = {[LEAF_INPUT] = "INPUT",
                                         [LEAF_PARAMETER] = "PARAMETER",
                                         [LEAF_BUFFER] = "BUFFER",
                                         [LEAF_LITERAL] = "LITERAL"};
+    const Lowering *low = program->low;
     const Graph *graph = low->graph;
     for (int i = 0; i < graph->leaves.count; i++)
         if (graph->leaves.items[i]->attr.leaf->init.kind == INIT_VALUES)
@@ -87,31 +131,33 @@ void c_write_tensors(Code *code, const Lowering *low) {
     for (int i = 0; i < graph->leaves.count; i++) {
         const Leaf *leaf = graph->leaves.items[i]->attr.leaf;
         if (leaf->kind != LEAF_MOMENT)
-            write_parts(code, low, leaf, roles[leaf->kind], graph->leaves.items[i]);
-        if (leaf->gradient && low->options.keep_gradients)
-            write_parts(code, low, leaf, "GRADIENT", leaf->gradient);
+            write_parts(code, program, leaf, roles[leaf->kind], graph->leaves.items[i]);
+        if (leaf->gradient && low->keep_gradients)
+            write_parts(code, program, leaf, "GRADIENT", leaf->gradient);
     }
-    for (int i = 0; i < graph->outputs.count; i++)
-        write_tensor(code, low, graph->outputs.items[i].name, "OUTPUT",
-                     graph->outputs.items[i].node);
+    for (int i = 0; i < graph->outputs.count; i++) {
+        const Output *output = &graph->outputs.items[i];
+        write_row(code, program, output->name, "OUTPUT", output->node, view_of(low, output->node),
+                  0);
+    }
     if (graph->loss)
-        write_tensor(code, low, "loss", "LOSS", graph->loss);
-    code->depth--;
-    code_line(code, "};\n");
+        write_row(code, program, "loss", "LOSS", graph->loss, view_of(low, graph->loss), 0);
+    code_close_list(code);
 }
 
-void c_open_step_program(Code *code, const Plan *plan, const Placement *placement, int threads,
-                         bool uses_blas, int64_t scratch_bytes) {
-    Arena *arena = plan->graph->arena;
-    const double *beta = plan->graph->optimizer.beta;
-    const int64_t *bytes = placement->bytes;
-    code_open(code, "const StepProgram step_program =");
-    code_line(code, ".threads = %d, .kernel_count = %d, .uses_blas = %d,", threads,
-              plan->ranges.count, uses_blas);
-    code_line(code,
-              ".region_bytes = {%" PRId64 ", %" PRId64 ", %" PRId64 "}, .scratch_bytes = %" PRId64
-              ",",
-              bytes[STORAGE_STORED], bytes[STORAGE_INPUT], bytes[STORAGE_ARENA], scratch_bytes);
-    code_line(code, ".beta = {%s, %s},", c_double(arena, beta[0]), c_double(arena, beta[1]));
-    code_line(code, ".tensors = tensors, .tensor_count = sizeof tensors / sizeof tensors[0],");
+void c_write_step_program(Text *out, const CProgram *program, int threads, const char *fields) {
+    const double *beta = program->plan->graph->optimizer.beta;
+    const int64_t *bytes = program->placement->bytes;
+    Code code = {.out = out};
+    code_line(&code, "// ---- What the runtime knows of the model ----\n");
+    write_table(&code, program);
+    code_open(&code, "const StepProgram step_program =");
+    code_line(&code, ".threads = %d, .kernel_count = %d,", threads, program->plan->ranges.count);
+    code_line(&code, ".region_bytes = {%" PRId64 ", %" PRId64 ", %" PRId64 "}, .beta = {%s, %s},",
+              bytes[STORAGE_STORED], bytes[STORAGE_INPUT], bytes[STORAGE_ARENA],
+              c_double(program->arena, beta[0]), c_double(program->arena, beta[1]));
+    code_line(&code, ".tensors = tensors, .tensor_count = sizeof tensors / sizeof tensors[0],");
+    if (fields)
+        code_line(&code, "%s", fields);
+    code_close_list(&code);
 }

@@ -86,24 +86,38 @@ void c_paste(Paster *paster, const char *path) {
         }
         line += length + (line[length] == '\n');
     }
-    text_put(paster->out, "\n");
+    if (strcmp(paster->out->data + paster->out->length - 2, "\n\n") != 0)
+        text_put(paster->out, "\n");
 }
 
-// Where a line of `room` columns can end: after the last comma that is not in a comment.
-static size_t break_at(const char *text, size_t room) {
-    const char *comment = strstr(text, "//");
-    size_t length = strlen(text), code = comment ? (size_t)(comment - text) : length;
-    for (size_t i = room; code > room && i > 1; i--)
-        if (text[i] == ' ' && text[i - 1] == ',')
-            return i;
-    return length;
+// Where a line can end within `room` columns: after the last of the commas that are nested least.
+// `nesting` is that at the line's start, and becomes that at its end.
+static size_t break_at(const char *text, size_t room, int *nesting) {
+    size_t best = 0, i = 0;
+    for (int now = *nesting; text[i] && (i <= room || !best); i++) {
+        if (text[i] == '/' && text[i + 1] == '/')
+            return i + strlen(text + i);
+        now += (text[i] == '(' || text[i] == '{') - (text[i] == ')' || text[i] == '}');
+        if (text[i] == ' ' && i && text[i - 1] == ',' &&
+            (!best || now <= *nesting || best < room / 3)) {
+            best = i;
+            *nesting = now;
+        }
+    }
+    return i <= room || !best ? i : best;
 }
 
 PRINTF_LIKE(2, 0)
 static void add_line(Code *code, const char *format, va_list args, const char *ending) {
+    if (code->is_draft) {
+        text_printf(code->out, "%*s", code->depth * INDENT, "");
+        text_vprintf(code->out, format, args);
+        text_printf(code->out, "%s\n", ending);
+        return;
+    }
     const char *text = arena_vprintf(code->out->arena, format, args);
-    for (int indent = code->depth * INDENT;; indent = (code->depth + 2) * INDENT) {
-        size_t length = break_at(text, (size_t)(COLUMNS - indent));
+    for (int indent = code->depth * INDENT, nesting = 0;; indent = (code->depth + 2) * INDENT) {
+        size_t length = break_at(text, (size_t)(COLUMNS - indent) - strlen(ending), &nesting);
         text_printf(code->out, "%*s%.*s%s\n", indent, "", (int)length, text,
                     text[length] ? "" : ending);
         if (!text[length])
@@ -130,4 +144,17 @@ void code_open(Code *code, const char *format, ...) {
 void code_close(Code *code) {
     code->depth--;
     code_line(code, "}");
+}
+
+void code_close_list(Code *code) {
+    code->depth--;
+    code_line(code, "};%s", code->depth ? "" : "\n");
+}
+
+void code_paste(Code *code, const char *draft) {
+    for (const char *line = draft; *line; line += strcspn(line, "\n") + 1) {
+        int indent = (int)strspn(line, " ");
+        Code deep = {.out = code->out, .depth = indent / INDENT};
+        code_line(&deep, "%.*s", (int)strcspn(line, "\n") - indent, line + indent);
+    }
 }

@@ -2,9 +2,12 @@
 #ifndef STEPC_C_TEXT_H
 #define STEPC_C_TEXT_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/text.h"
+
+#define FORMAT(writer, ...) arena_printf((writer)->arena, __VA_ARGS__)
 
 // A string literal, with its quotes.
 const char *c_string(Arena *arena, const char *text);
@@ -28,10 +31,17 @@ void c_paste(Paster *paster, const char *path);
 typedef struct {
     Text *out;
     int depth;
+    bool is_draft; // its lines will change, so they are not wrapped yet
 } Code;
 
 void code_line(Code *code, const char *format, ...) PRINTF_LIKE(2, 3);
 void code_open(Code *code, const char *format, ...) PRINTF_LIKE(2, 3);
 void code_close(Code *code);
+
+// The lines of a draft, each as deep as it was there.
+void code_paste(Code *code, const char *draft);
+
+// Closes an initialiser.
+void code_close_list(Code *code);
 
 #endif

@@ -4,33 +4,51 @@
 enum { MAX_UNSYNCHRONISED = 256 };
 
 typedef struct {
-    Access access;
-    bool solo;
+    Storage storage;
+    int64_t start, end;
+    bool writes, solo;
 } Touch;
 
-static bool conflict(Touch earlier, Touch later) {
-    const Buffer *a = earlier.access.buffer, *b = later.access.buffer;
-    return (earlier.access.writes || later.access.writes) && !(earlier.solo && later.solo) &&
-           a->storage == b->storage && a->offset < b->offset + place_bytes(b) &&
-           b->offset < a->offset + place_bytes(a);
+typedef LIST(Touch) TouchList;
+
+static void add_touch(const CpuSchedule *cpu, const Tiling *tiling, Access access,
+                      TouchList *list) {
+    int64_t start = cpu->placement.offsets[access.buffer->id];
+    LIST_PUSH(cpu->arena, list,
+              (Touch){access.buffer->storage, start, start + placement_bytes(access.buffer),
+                      access.writes, tiling->solo});
+}
+
+static void list_touches(const CpuSchedule *cpu, const Tiling *tiling, TouchList *list) {
+    const Kernel *kernel = tiling->kernel;
+    for (int i = 0; i < kernel->accesses.count; i++)
+        add_touch(cpu, tiling, kernel->accesses.items[i], list);
+    for (int s = 0; s < kernel->ops.count; s++)
+        if (tiling->places[s].partial)
+            add_touch(cpu, tiling, (Access){tiling->places[s].partial, true}, list);
+}
+
+static bool conflict(Touch a, Touch b) {
+    return (a.writes || b.writes) && !(a.solo && b.solo) && a.storage == b.storage &&
+           a.start < b.end && b.start < a.end;
 }
 
 // Addresses are compared, not buffers, so the reuse of arena memory is covered too.
 void cpu_place_barriers(CpuSchedule *cpu) {
-    LIST(Touch) since = {0}; // the last barrier
+    TouchList since = {0}; // the last barrier
     for (int k = 0; k < cpu->low->kernels.count && cpu->target.threads > 1; k++) {
         Tiling *tiling = &cpu->tilings[k];
-        const Kernel *kernel = tiling->kernel;
         if (k == cpu->low->prepared_count)
             since.count = 0;
-        tiling->barrier = since.count > MAX_UNSYNCHRONISED;
-        for (int i = 0; i < kernel->accesses.count; i++)
-            for (int j = 0; j < since.count && !tiling->barrier; j++)
-                tiling->barrier =
-                    conflict(since.items[j], (Touch){kernel->accesses.items[i], tiling->solo});
-        if (tiling->barrier)
+        int earlier = since.count;
+        list_touches(cpu, tiling, &since);
+        tiling->barrier = earlier > MAX_UNSYNCHRONISED;
+        for (int i = earlier; i < since.count; i++)
+            for (int j = 0; j < earlier && !tiling->barrier; j++)
+                tiling->barrier = conflict(since.items[j], since.items[i]);
+        if (tiling->barrier) {
             since.count = 0;
-        for (int i = 0; i < kernel->accesses.count; i++)
-            LIST_PUSH(cpu->arena, &since, (Touch){kernel->accesses.items[i], tiling->solo});
+            list_touches(cpu, tiling, &since);
+        }
     }
 }

@@ -1,5 +1,6 @@
 // Chooses the blocks of products and of attention from a model of their cost. No timing takes part.
 #include "codegen/cpu/schedule.h"
+#include "ir/ops/op.h"
 
 // The room that runtime/tile/tile.h promises a Product, in floats.
 enum { MAX_RIGHT_BLOCK = 1 << 17, MAX_LEFT_K_PANEL = 3 << 17 };
@@ -35,14 +36,14 @@ static void note_streamed(const CpuSchedule *cpu, const Tiling *tiling, const No
     LIST_PUSH(cpu->arena, streamed, (Node *)node);
 }
 
-// The tensors in memory that the steps after the anchor read or write, element by element.
+// The tensors in memory that the epilogue reads or writes, element by element.
 static NodeList streamed_tensors(const CpuSchedule *cpu, const Tiling *tiling) {
     NodeList streamed = {0};
     for (int s = 1; s < tiling->kernel->ops.count; s++) {
-        const Node *step = tiling->kernel->ops.items[s];
-        for (int i = 0; node_is_step(step) && i < step->input_count; i++)
-            note_streamed(cpu, tiling, step->inputs[i], &streamed);
-        note_streamed(cpu, tiling, step, &streamed);
+        const Node *node = tiling->kernel->ops.items[s];
+        for (int i = 0; node_is_fusible(node) && i < node->input_count; i++)
+            note_streamed(cpu, tiling, node->inputs[i], &streamed);
+        note_streamed(cpu, tiling, node, &streamed);
     }
     return streamed;
 }
@@ -97,6 +98,10 @@ static int64_t even_part(int64_t total, int64_t limit, int64_t unit) {
     return round_up(divide_up(total, divide_up(total, units * unit)), unit);
 }
 
+static int64_t inner_size(const Tiling *tiling) {
+    return op_def(tiling->kernel->anchor->op)->depth(tiling->kernel->anchor);
+}
+
 static bool updates(const Kernel *kernel) {
     for (int s = 0; s < kernel->ops.count; s++)
         if (kernel->ops.items[s]->phase == PHASE_OPTIMIZER)
@@ -113,11 +118,11 @@ static bool left_is_transposed(const CpuSchedule *cpu, const Tiling *tiling) {
 }
 
 // A plain product cuts its block up for the caches itself, so the block is as large as the threads
-// allow. Its steps take each strip as the last K-panel completes it, unless there would be only
+// allow. Its epilogue takes each strip as the last K-panel completes it, unless there would be only
 // one. For chunks, each piece of that block becomes a job, unless each would pack the left operand
 // anew.
-static void block_matmul(const CpuSchedule *cpu, Tiling *tiling, BlockLimits limits,
-                         int64_t inner) {
+static void block_in_pieces(const CpuSchedule *cpu, Tiling *tiling, BlockLimits limits) {
+    int64_t inner = inner_size(tiling);
     int64_t packed = smaller(limits.room, MAX_RIGHT_BLOCK);
     int64_t depth = even_part(inner, smaller(packed / USUAL_WIDTH, DEEPEST_K_PANEL), 16);
     int64_t few_rows = 2L * cpu->target.tile_rows, widest = smaller(packed / depth, WIDEST_STRIP);
@@ -149,39 +154,46 @@ static void block_matmul(const CpuSchedule *cpu, Tiling *tiling, BlockLimits lim
     tiling->strip = round_up(cpu_strip_rows(tiling->width), few_rows);
 }
 
-// Any other block's result should stay near until its steps have used it. What else they touch can
-// be fetched during the product, which hides its wait but takes smaller blocks.
-static void block_whole(const CpuSchedule *cpu, Tiling *tiling, BlockLimits limits, int64_t inner) {
+// Any other block's result should stay near until its epilogue has used it. What else that touches
+// can be fetched during the product, which hides its wait but takes smaller blocks.
+static void block_whole(const CpuSchedule *cpu, Tiling *tiling, BlockLimits limits) {
     Tiling ahead = *tiling;
     ahead.prefetched = streamed_tensors(cpu, tiling);
     double cost = search_blocks(&limits, tiling);
     if (cpu->target.openblas || !ahead.prefetched.count)
         return;
     double share = (double)shape_size(&tiling->kernel->domain) / tiling_threads(cpu, tiling);
-    cost += ahead.prefetched.count * stall_cost * share / (double)inner;
+    cost += ahead.prefetched.count * stall_cost * share / (double)inner_size(tiling);
     limits.room /= 1 + ahead.prefetched.count;
     if (search_blocks(&limits, &ahead) < cost)
         *tiling = ahead;
 }
 
-void cpu_block_product(const CpuSchedule *cpu, Tiling *tiling) {
-    const Node *anchor = tiling->kernel->anchor;
+static BlockLimits usual_limits(const CpuSchedule *cpu, const Tiling *tiling) {
     int64_t size = shape_size(&tiling->kernel->domain);
-    int64_t inner = (int64_t)((anchor->cost.flops / 2 - 1) / (Count)size) + 1;
-    BlockLimits limits = {.cpu = cpu,
-                          .outer = size / row_axis(tiling)->size / col_axis(tiling)->size,
-                          .widest = MAX_BLOCK_COLUMNS,
-                          .tallest = row_axis(tiling)->size,
-                          .room = cpu->target.cache_bytes / (int64_t)sizeof(float) / 2,
-                          .row_cost = row_operand_cost};
-    if (node_slides(anchor)) { // packing the weights again costs more than spilling into L3
-        limits.room = limits.room * 5 / 2;
-        limits.row_cost = anchor->op == OP_CONV_WEIGHT_GRAD ? row_operand_cost : pixel_cost;
-    }
-    if (anchor->op == OP_MATMUL && !cpu->target.openblas)
-        block_matmul(cpu, tiling, limits, inner);
-    else
-        block_whole(cpu, tiling, limits, inner);
+    return (BlockLimits){.cpu = cpu,
+                         .outer = size / row_axis(tiling)->size / col_axis(tiling)->size,
+                         .widest = MAX_BLOCK_COLUMNS,
+                         .tallest = row_axis(tiling)->size,
+                         .room = cpu->target.cache_bytes / (int64_t)sizeof(float) / 2,
+                         .row_cost = row_operand_cost};
+}
+
+void cpu_block_product(const CpuSchedule *cpu, Tiling *tiling) {
+    block_whole(cpu, tiling, usual_limits(cpu, tiling));
+}
+
+void cpu_block_matmul(const CpuSchedule *cpu, Tiling *tiling) {
+    (cpu->target.openblas ? block_whole : block_in_pieces)(cpu, tiling, usual_limits(cpu, tiling));
+}
+
+// Packing the weights again costs more than spilling into L3.
+void cpu_block_conv(const CpuSchedule *cpu, Tiling *tiling) {
+    BlockLimits limits = usual_limits(cpu, tiling);
+    limits.room = limits.room * 5 / 2;
+    if (tiling->kernel->anchor->op != OP_CONV_WEIGHT_GRAD)
+        limits.row_cost = pixel_cost;
+    block_whole(cpu, tiling, limits);
 }
 
 // Tall blocks pack the keys less often. Short ones fit in L2, and waste less under a causal mask.
@@ -198,10 +210,11 @@ ScoreBlock cpu_score_block(const CpuSchedule *cpu, const Node *attention) {
     return (ScoreBlock){rows, stride, rows * row_bytes};
 }
 
+// The gradients of keys and values are sums over all queries, so there a job is a whole head.
 void cpu_block_attention(const CpuSchedule *cpu, Tiling *tiling) {
     TileAxis *cols = &tiling->axes[tiling->axis_count - 1], *rows = cols - 1;
     ScoreBlock scores = cpu_score_block(cpu, tiling->kernel->anchor);
-    rows->block = rows->size > 1 ? scores.rows : 1;
+    rows->block = tiling->kernel->anchor->op == OP_ATTENTION ? scores.rows : rows->size;
     cols->block = cols->size;
     tiling->scratch_bytes = scores.bytes;
 }

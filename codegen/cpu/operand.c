@@ -1,47 +1,44 @@
 // Names and addresses of tiles.
-#include <inttypes.h>
-
 #include "codegen/cpu/writer.h"
 
-const char *c_primitive(const Writer *w, const char *name, const Node *result) {
-    return FORMAT(w, "tile_%s%s", name, result->dtype == DTYPE_INT64 ? "_long" : "");
+const char *cpu_primitive(const CpuWriter *w, const char *name, const Node *result) {
+    return FORMAT(w, "tile_%s%s", name, dtype_is_float(result->dtype) ? "" : "_long");
 }
 
 static void add_term(Text *sum, const char *index, int64_t stride) {
-    if (index && stride == 1)
-        text_printf(sum, " + %s", index);
-    else if (index && stride)
-        text_printf(sum, " + %s * %" PRId64, index, stride);
+    if (index && stride)
+        text_printf(sum, "%s%s", sum->length ? " + " : "", index);
+    if (index && stride > 1)
+        text_printf(sum, " * %" PRId64, stride);
 }
 
-Operand c_operand_from(const Writer *w, const char *base, const View *view) {
+Operand cpu_operand_from(const CpuWriter *w, const char *base, const View *view) {
     const Tiling *tiling = w->tiling;
     Text pointer = {.arena = w->arena};
-    text_put(&pointer, base);
-    if (view->offset)
-        text_printf(&pointer, " + %" PRId64, view->offset);
+    text_put(&pointer, base ? base : "");
     for (int i = 0; i < tiling->axis_count; i++)
         add_term(&pointer, w->start[i], axis_stride(&tiling->axes[i], view));
-    return (Operand){text_string(&pointer), axis_stride(row_axis(tiling), view),
+    return (Operand){pointer.length ? pointer.data : "0", axis_stride(row_axis(tiling), view),
                      axis_stride(col_axis(tiling), view)};
 }
 
-Operand c_view_operand(const Writer *w, const View *view) {
-    const char *name = c_variable(w->arena, view->buffer->node);
-    bool scalar = view->buffer->storage == STORAGE_SCALAR;
-    return c_operand_from(w, scalar ? FORMAT(w, "&%s", name) : name, view);
+Operand cpu_view_operand(const CpuWriter *w, const View *view) {
+    const Node *node = view->buffer->node;
+    if (view->buffer->storage != STORAGE_SCALAR)
+        return cpu_operand_from(w, c_parameter(w->function, view), view);
+    return (Operand){FORMAT(w, "NUMBER(%s, %s)", c_type(node), c_scalar(w->arena, node)), 0, 0};
 }
 
-const char *c_origin(const Writer *w, const Node *node) {
-    const View *view = &lowered(w->low, node)->view;
-    return c_view_operand(w, &(View){.buffer = view->buffer, .offset = view->offset}).pointer;
+const char *cpu_origin(const CpuWriter *w, const Node *node) {
+    const View *view = view_of(w->low, node);
+    return cpu_view_operand(w, &(View){.buffer = view->buffer, .offset = view->offset}).pointer;
 }
 
-Operand c_operand(const Writer *w, const Node *node) {
+Operand cpu_operand(const CpuWriter *w, const Node *node) {
     View view = view_in(w->low, w->kernel, node);
     if (view.buffer->storage != STORAGE_NONE)
-        return c_view_operand(w, &view);
-    const char *name = c_variable(w->arena, node);
+        return cpu_view_operand(w, &view);
+    const char *name = c_local(w->function, node);
     if (kernel_op_is_per_row(w->kernel, node))
         return (Operand){name, 1, 0};
     if (node != w->kernel->anchor || !w->tiling->block_row)
@@ -53,16 +50,28 @@ Operand c_operand(const Writer *w, const Node *node) {
     return (Operand){text_string(&pointer), w->tiling->block_row, 1};
 }
 
-const char *c_arguments(const Writer *w, Operand operand) {
-    return FORMAT(w, "%s, %" PRId64 ", %" PRId64, operand.pointer, operand.row, operand.col);
+const char *cpu_own_part(const CpuWriter *w, const OpPlace *place) {
+    const Variable *known = function_find(w->function, place, 0);
+    return known ? known->mark
+                 : function_add(w->function, (Variable){.key = place, .name = "part"});
 }
 
-const char *c_first_row(const Writer *w) {
+const char *cpu_arguments(const CpuWriter *w, Operand x) {
+    if (x.row + x.col <= 1)
+        return FORMAT(w, "%s(%s)", x.row ? "COLUMN" : x.col ? "ROW" : "SCALAR", x.pointer);
+    if (x.col == 1)
+        return FORMAT(w, "ROWS(%s, %" PRId64 ")", x.pointer, x.row);
+    if (x.row == 1)
+        return FORMAT(w, "COLUMNS(%s, %" PRId64 ")", x.pointer, x.col);
+    return FORMAT(w, "STRIDED(%s, %" PRId64 ", %" PRId64 ")", x.pointer, x.row, x.col);
+}
+
+const char *cpu_first_row(const CpuWriter *w) {
     const char *start = w->start[w->tiling->axis_count - 2];
     return start ? start : "0";
 }
 
-const char *c_first_col(const Writer *w) {
+const char *cpu_first_col(const CpuWriter *w) {
     const char *start = w->start[w->tiling->axis_count - 1];
     return start ? start : "0";
 }

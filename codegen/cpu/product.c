@@ -1,28 +1,27 @@
 // The calls of matrix products, plain and by expert.
-#include <inttypes.h>
-
 #include "codegen/cpu/writer.h"
 
 typedef struct {
     Operand result, left, right;
     const char *rows, *depth;
-} Product;
+} ProductOperands;
 
-static void write_product(Writer *w, const Product *p) {
-    code_line(&w->code, "%s_matmul(w, %s, %s, %s, %s, %" PRId64 ", %s, %s);",
+static void write_product(CpuWriter *w, const ProductOperands *p) {
+    code_line(code_of(w), "%s_matmul(w, %s, %s, %s, MATRIX(%s, %" PRId64 "), %s, %s);",
               w->cpu->target.openblas ? "blas" : "tile", p->rows, w->cols, p->depth,
-              p->result.pointer, p->result.row, c_arguments(w, p->left), c_arguments(w, p->right));
+              p->result.pointer, p->result.row, cpu_arguments(w, p->left),
+              cpu_arguments(w, p->right));
 }
 
 // `a` walks the result's last dimension but one, and `b` its last. The kernel's rows may be either.
-static Product product_of(const Writer *w, const Node *node, View a, int64_t a_inner, View b,
-                          int64_t b_inner) {
+static ProductOperands product_of(const CpuWriter *w, const Node *node, View a, int64_t a_inner,
+                                  View b, int64_t b_inner) {
     bool swapped = w->kernel->cols != 1U << (node->shape.rank - 1);
-    Product p = {.result = c_operand(w, node),
-                 .left = c_view_operand(w, swapped ? &b : &a),
-                 .right = c_view_operand(w, swapped ? &a : &b),
-                 .rows = w->rows,
-                 .depth = c_long(w->arena, shape_back(&node->inputs[0]->shape, 1))};
+    ProductOperands p = {.result = cpu_operand(w, node),
+                         .left = cpu_view_operand(w, swapped ? &b : &a),
+                         .right = cpu_view_operand(w, swapped ? &a : &b),
+                         .rows = w->rows,
+                         .depth = c_long(w->arena, shape_back(&node->inputs[0]->shape, 1))};
     p.left.col = swapped ? b_inner : a_inner;
     p.right.row = swapped ? a_inner : b_inner;
     return p;
@@ -35,11 +34,11 @@ static View along(const View *view, int dim, int64_t stride) {
     return walked;
 }
 
-static void move_by(const Writer *w, Operand *operand, const char *index, int64_t stride) {
+static void move_by(const CpuWriter *w, Operand *operand, const char *index, int64_t stride) {
     operand->pointer = FORMAT(w, "%s + %s * %" PRId64, operand->pointer, index, stride);
 }
 
-static Product plain_product(const Writer *w, const Node *node) {
+static ProductOperands plain_product(const CpuWriter *w, const Node *node) {
     int rank = node->shape.rank;
     View a = lowered(w->low, node->inputs[0])->view,
          b = view_in(w->low, w->kernel, node->inputs[1]);
@@ -48,8 +47,8 @@ static Product plain_product(const Writer *w, const Node *node) {
     return product_of(w, node, a, a_inner, b, b_inner);
 }
 
-void c_start_product(Writer *w, const Node *node) {
-    Product p = plain_product(w, node);
+void cpu_start_product(CpuWriter *w, const Node *node) {
+    ProductOperands p = plain_product(w, node);
     const Tiling *tiling = w->tiling;
     Text cuts = {.arena = w->arena};
     text_printf(&cuts, ".depth = %" PRId64 ", .width = %" PRId64, tiling->depth, tiling->width);
@@ -57,50 +56,50 @@ void c_start_product(Writer *w, const Node *node) {
         text_printf(&cuts, ", .beyond = %" PRId64 " - j - %s", col_axis(tiling)->size, w->cols);
     if (tiling->holds_left)
         text_put(&cuts, ", .held = &held");
-    code_line(&w->code, "Product product = {%s, %s, %s, %s, %s, %s};", p.rows, w->cols, p.depth,
-              c_arguments(w, p.left), c_arguments(w, p.right), text_string(&cuts));
-    code_line(&w->code, "tile_product_start(w, &product, %s, %" PRId64 ");", p.result.pointer,
-              p.result.row);
+    code_line(code_of(w), "Product product = {%s, %s, %s, %s, %s, %s};", p.rows, w->cols, p.depth,
+              cpu_arguments(w, p.left), cpu_arguments(w, p.right), text_string(&cuts));
+    code_line(code_of(w), "tile_product_start(w, &product, MATRIX(%s, %" PRId64 "));",
+              p.result.pointer, p.result.row);
 }
 
-void c_write_matmul(Writer *w, const Node *node) {
-    Product p = plain_product(w, node);
+void cpu_write_matmul(CpuWriter *w, const Node *node) {
+    ProductOperands p = plain_product(w, node);
     if (w->tiling->depth)
-        code_line(&w->code, "tile_product_rows(w, &product, %s, %s, %s, %" PRId64 ");",
+        code_line(code_of(w), "tile_product_rows(w, &product, %s, %s, MATRIX(%s, %" PRId64 "));",
                   w->strip_row ? w->strip_row : "0", p.rows, p.result.pointer, p.result.row);
     else
         write_product(w, &p);
 }
 
-// A block has a fixed set of rows, which the step divides among their experts.
-void c_write_expert_matmul(Writer *w, const Node *node) {
-    const View *x = &lowered(w->low, node->inputs[0])->view;
-    const View *weights = &lowered(w->low, node->inputs[1])->view;
-    Product p = product_of(w, node, along(x, 0, x->stride[0]), x->stride[1],
-                           along(weights, 1, weights->stride[2]), weights->stride[1]);
+// A block has a fixed set of rows, which it divides among their experts.
+void cpu_write_expert_matmul(CpuWriter *w, const Node *node) {
+    const View *x = view_of(w->low, node->inputs[0]);
+    const View *weights = view_of(w->low, node->inputs[1]);
+    ProductOperands p = product_of(w, node, along(x, 0, x->stride[0]), x->stride[1],
+                                   along(weights, 1, weights->stride[2]), weights->stride[1]);
     move_by(w, &p.result, "top", p.result.row);
     move_by(w, &p.left, "top", p.left.row);
     move_by(w, &p.right, "e", weights->stride[0]);
     p.rows = "bottom - top";
-    code_line(&w->code, "const long *starts = %s;", c_origin(w, node->inputs[2]));
-    code_open(&w->code, "for (long e = 0, top = 0; top < %s; e++)", w->rows);
-    code_line(&w->code, "long bottom = MIN(starts[e + 1] - %s, %s);", c_first_row(w), w->rows);
-    code_open(&w->code, "if (bottom > top)");
+    code_line(code_of(w), "const long *starts = %s;", cpu_origin(w, node->inputs[2]));
+    code_open(code_of(w), "for (long e = 0, top = 0; top < %s; e++)", w->rows);
+    code_line(code_of(w), "long bottom = MIN(starts[e + 1] - %s, %s);", cpu_first_row(w), w->rows);
+    code_open(code_of(w), "if (bottom > top)");
     write_product(w, &p);
-    code_line(&w->code, "top = bottom;");
-    code_close(&w->code);
-    code_close(&w->code);
+    code_line(code_of(w), "top = bottom;");
+    code_close(code_of(w));
+    code_close(code_of(w));
 }
 
-void c_write_expert_outer(Writer *w, const Node *node) {
-    const View *a = &lowered(w->low, node->inputs[0])->view;
-    const View *b = &lowered(w->low, node->inputs[1])->view;
-    Product p = product_of(w, node, along(a, 1, a->stride[1]), a->stride[0],
-                           along(b, 2, b->stride[1]), b->stride[0]);
+void cpu_write_expert_outer(CpuWriter *w, const Node *node) {
+    const View *a = view_of(w->low, node->inputs[0]);
+    const View *b = view_of(w->low, node->inputs[1]);
+    ProductOperands p = product_of(w, node, along(a, 1, a->stride[1]), a->stride[0],
+                                   along(b, 2, b->stride[1]), b->stride[0]);
     move_by(w, &p.left, "run[0]", p.left.col);
     move_by(w, &p.right, "run[0]", p.right.row);
     p.depth = "run[1] - run[0]";
-    View starts = along(&lowered(w->low, node->inputs[2])->view, 0, 1);
-    code_line(&w->code, "const long *run = %s;", c_view_operand(w, &starts).pointer);
+    View starts = along(view_of(w->low, node->inputs[2]), 0, 1);
+    code_line(code_of(w), "const long *run = %s;", cpu_view_operand(w, &starts).pointer);
     write_product(w, &p);
 }

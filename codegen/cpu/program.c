@@ -1,82 +1,49 @@
-// The C file around the kernels: the step that calls them, and the runtime.
-#include <inttypes.h>
-
+// The C file around the kernels.
 #include "codegen/cpu/writer.h"
-
-const TargetRules cpu_rules = {0};
-
-static bool plan_for_cpu(CpuSchedule *cpu, const Plan *plan, const CpuTarget *target, Diag *diag) {
-    Lowering *low = plan->lowering;
-    *cpu = (CpuSchedule){.arena = low->graph->arena, .low = low, .target = *target};
-    if (!place_check_size(low, diag))
-        return false;
-    cpu->tilings = ARENA_NEW(cpu->arena, Tiling, low->kernels.count);
-    for (int k = 0; k < low->kernels.count; k++) {
-        cpu->tilings[k] = cpu_tile(cpu, low->kernels.items[k]);
-        if (cpu->tilings[k].scratch_bytes > cpu->scratch_bytes)
-            cpu->scratch_bytes = cpu->tilings[k].scratch_bytes;
-    }
-    place_buffers(low, &cpu->placement);
-    cpu_place_barriers(cpu);
-    return true;
-}
 
 static void write_rule(Code *code, const Graph *graph) {
     const Optimizer *o = &graph->optimizer;
     Arena *arena = graph->arena;
-    code_line(code,
-              "MAYBE_UNUSED static const UpdateRule rule = {.lr = %s, .weight_decay = %s, "
-              ".beta1 = %s, .beta2 = %s, .eps = %s, .momentum = %s};\n",
-              c_double(arena, o->lr), c_double(arena, o->weight_decay), c_double(arena, o->beta[0]),
-              c_double(arena, o->beta[1]), c_double(arena, o->eps), c_double(arena, o->momentum));
+    code_line(
+        code,
+        "__attribute__((unused)) static const UpdateRule rule = {.lr = %s, .weight_decay = %s, "
+        ".beta1 = %s, .beta2 = %s, .eps = %s, .momentum = %s};\n",
+        c_double(arena, o->lr), c_double(arena, o->weight_decay), c_double(arena, o->beta[0]),
+        c_double(arena, o->beta[1]), c_double(arena, o->eps), c_double(arena, o->momentum));
 }
 
-static void write_sequence(Code *code, const CpuSchedule *cpu, const Plan *plan, bool prepared) {
-    const Lowering *low = cpu->low;
-    int first = prepared ? 0 : low->prepared_count;
-    int end = prepared ? low->prepared_count : low->kernels.count;
-    code_open(code, "KERNEL(%s)", prepared ? "prepare" : "step");
-    for (int k = first; k < end; k++) {
-        const Kernel *kernel = low->kernels.items[k];
-        const Tiling *tiling = &cpu->tilings[k];
-        const char *name = c_kernel_name(cpu->arena, kernel);
-        bool solo = tiling->solo && cpu->target.threads > 1;
-        if (!prepared && (k == first || kernel->phase != low->kernels.items[k - 1]->phase))
-            code_line(code, "// %s", phase_name(kernel->phase));
-        if (tiling->barrier)
-            code_line(code, "team_barrier(w);");
-        if (prepared) {
-            code_line(code, "%s%s(w, s);", solo ? "if (w->id == 0) " : "", name);
-            continue;
-        }
-        const Range *range = &plan->ranges.items[k - first];
-        const char *scope = range->origin ? c_comment(cpu->arena, range->origin->scope) : "";
-        code_line(code, "%s(%d, %s); // %s%s%s", solo ? "RUN_ALONE" : "RUN", k - first, name, scope,
-                  *scope ? ": " : "", c_comment(cpu->arena, range->name));
+static void draft_kernels(CProgram *program, const CpuSchedule *cpu) {
+    Function function = {.body.arena = cpu->arena};
+    for (int k = 0; k < cpu->low->kernels.count; k++) {
+        const Kernel *kernel = cpu->low->kernels.items[k];
+        c_start_kernel(program, &function, kernel);
+        cpu_write_kernel(&function, program, cpu, kernel);
+        program->calls[k] =
+            (KernelCall){cpu->tilings[k].barrier ? "THEN" : "RUN",
+                         function_finish(&function, &program->functions, kernel, NULL)};
     }
-    code_close(code);
-    text_put(code->out, "\n");
 }
 
 static bool write_step(Paster *paster, const Plan *plan, const CpuTarget *target, Diag *diag) {
     CpuSchedule cpu;
-    if (!plan_for_cpu(&cpu, plan, target, diag))
+    if (!cpu_schedule(&cpu, plan, target, diag))
         return false;
+    CProgram program = c_program(plan, &cpu.placement);
+    draft_kernels(&program, &cpu);
+
     Code code = {.out = paster->out};
-    c_paste(paster, "runtime/cpu/prelude.h");
-    code_line(&code, "// ---- The model ----\n");
+    c_paste(paster, "runtime/emitted/cpu_step.h");
+    c_write_model(code.out, &program, NULL);
+    c_paste(paster, "runtime/emitted/cpu_kernels.h");
+    code_line(&code, "// ---- The model's kernels ----\n");
     if (plan->graph->training)
         write_rule(&code, plan->graph);
-    for (int k = 0; k < cpu.low->kernels.count; k++)
-        c_write_kernel(code.out, &cpu, cpu.low->kernels.items[k]);
-    write_sequence(&code, &cpu, plan, true);
-    write_sequence(&code, &cpu, plan, false);
-    c_write_tensors(&code, cpu.low);
-    c_open_step_program(&code, plan, &cpu.placement, target->threads, target->openblas,
-                        cpu.scratch_bytes);
-    code_line(&code, ".prepare = prepare, .step = step,");
-    code.depth--;
-    code_line(&code, "};\n");
+    function_set_write(code.out, &program.functions, "KERNEL");
+    c_write_step_program(code.out, &program, target->threads,
+                         FORMAT(&cpu,
+                                ".uses_blas = %d, .scratch_bytes = %" PRId64
+                                ", .prepare = prepare, .step = step,",
+                                target->openblas, cpu.scratch_bytes));
     return true;
 }
 
@@ -87,15 +54,13 @@ bool cpu_write_step(Text *out, const Plan *plan, const CpuTarget *target, Diag *
 bool cpu_write_program(Text *out, const Plan *plan, const CpuTarget *target, uint64_t seed,
                        Diag *diag) {
     Paster paster = {.out = out};
-    text_printf(out,
-                "// One step of a neural network, written by stepc. To build and run it:\n//\n"
-                "//     cc -O2 -march=native step.c -lm -pthread%s && ./a.out [STEPS]\n//\n",
-                target->openblas ? " -lopenblas" : "");
-    c_paste(&paster, "runtime/cpu/heading.h");
-    text_printf(out, "#define SEED %" PRIu64 "UL\n", seed);
+    c_open_whole(&paster,
+                 FORMAT(out, "cc -O2 -march=native step.c -lm -pthread%s",
+                        target->openblas ? " -lopenblas" : ""),
+                 seed);
     if (target->openblas)
         text_put(out, "#define USE_OPENBLAS\n");
-    text_put(out, "\n");
+    c_paste(&paster, "runtime/emitted/heading.h");
     if (!write_step(&paster, plan, target, diag))
         return false;
     text_put(out, "// ---- The runtime, which is the same for every model ----\n\n");
@@ -104,6 +69,6 @@ bool cpu_write_program(Text *out, const Plan *plan, const CpuTarget *target, uin
         c_paste(&paster, "runtime/cpu/blas_matmul.c");
     c_paste(&paster, "runtime/cpu/team.c");
     c_paste(&paster, "runtime/cpu/runner.c");
-    c_paste(&paster, "runtime/cpu/main.c");
+    c_close_whole(&paster, "runtime/emitted/cpu_api.c");
     return true;
 }

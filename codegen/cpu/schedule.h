@@ -1,11 +1,12 @@
-// The C writer's own decisions about each kernel, and the parts that the writer is made of.
+// The CPU's schedule: how each kernel of a plan is cut up and shared among the threads. It goes by
+// shapes and by classes of ops, and never by a count of FLOPs, which is a matter of convention.
 //
 // A kernel's domain is cut into jobs, which the threads share out in equal runs, or, if it is
-// large, in chunks that they can take from each other. A job is a block of rows and columns at one
-// place in the outer dimensions. Its anchor computes the whole block, which fits in L2. The other
-// steps then take it a strip of rows at a time, which fits in L1.
-#ifndef STEPC_CPU_H
-#define STEPC_CPU_H
+// large, in chunks that they can steal from each other. A job is a block of rows and columns at one
+// place in the outer dimensions. Its anchor computes the whole block, which fits in L2. The
+// epilogue then takes it a strip of rows at a time, which fits in L1.
+#ifndef STEPC_CPU_SCHEDULE_H
+#define STEPC_CPU_SCHEDULE_H
 
 #include "codegen/cpu/cpu.h"
 #include "codegen/lower/place.h"
@@ -20,10 +21,10 @@ typedef struct {
     bool serial; // a reduction runs along it, so one thread takes all its blocks in turn
 } TileAxis;
 
-// Where a step's result goes.
+// Where an op's result goes.
 typedef struct {
     int64_t scratch; // if it has no buffer: the offset of its tile in the thread's scratch memory
-    Buffer *partial; // if threads share a reduction: the copies of its result
+    const Buffer *partial; // if threads share a reduction: the copies of its result
 } OpPlace;
 
 typedef struct {
@@ -41,22 +42,18 @@ typedef struct {
     bool holds_left;     // and they share a packed left operand
     NodeList prefetched; // their tiles are fetched while the anchor runs
     bool barrier;        // before it
-    OpPlace *places;     // by step
+    OpPlace *places;     // by op
     int64_t scratch_bytes;
 } Tiling;
 
 typedef struct {
     Arena *arena;
-    Lowering *low;
+    const Lowering *low;
     CpuTarget target;
     Tiling *tilings; // by kernel number
     Placement placement;
     int64_t scratch_bytes;
 } CpuSchedule;
-
-static inline int64_t smaller(int64_t a, int64_t b) {
-    return a < b ? a : b;
-}
 
 static inline const TileAxis *row_axis(const Tiling *tiling) {
     return &tiling->axes[tiling->axis_count - 2];
@@ -83,21 +80,41 @@ static inline int tiling_copies(const CpuSchedule *cpu, const Tiling *tiling) {
     return tiling->chunks ? tiling->chunks : cpu->target.threads;
 }
 
-// cpu_tiling.c
-Tiling cpu_tile(CpuSchedule *cpu, Kernel *kernel);
+bool cpu_schedule(CpuSchedule *cpu, const Plan *plan, const CpuTarget *target, Diag *diag);
+
+// table.c
+
+typedef struct CpuWriter CpuWriter;
+typedef void CpuBlocks(const CpuSchedule *cpu, Tiling *tiling);
+typedef void CpuCall(CpuWriter *w, const Node *node);
+
+// Only an anchor has the first three.
+typedef struct {
+    AnchorRule rule;
+    CpuBlocks *block; // sets the blocks of its kernel's rows and columns
+    CpuCall *declare; // optional: what its calls share, at the top of the function
+    CpuCall *write;   // its call, on the current block or strip
+} CpuOp;
+
+CpuOp cpu_op(Op op);
+
+// tiling.c
 int64_t tiling_jobs(const Tiling *tiling);
 int64_t cpu_strip_rows(int64_t cols);
 
-// cpu_sharing.c: before the blocks are chosen, and after.
+// Tiles for L1. The second has whole rows. The third is for a primitive that pays for each block,
+// by looking through all its ids or by planning its taps.
+CpuBlocks cpu_block_tiles, cpu_block_rows, cpu_block_tall;
+
+// sharing.c: before the blocks are chosen, and after.
 void cpu_start_sharing(const CpuSchedule *cpu, Tiling *tiling);
-void cpu_finish_sharing(CpuSchedule *cpu, Kernel *kernel, Tiling *tiling);
+void cpu_finish_sharing(CpuSchedule *cpu, Tiling *tiling);
 
 // How long the threads take over so many jobs, in the time of one.
 double cpu_turns(const CpuSchedule *cpu, const Tiling *tiling, int64_t jobs);
 
-// cpu_blocks.c: these set the blocks of the rows and columns.
-void cpu_block_product(const CpuSchedule *cpu, Tiling *tiling);
-void cpu_block_attention(const CpuSchedule *cpu, Tiling *tiling);
+// blocks.c: for products.
+CpuBlocks cpu_block_matmul, cpu_block_product, cpu_block_conv, cpu_block_attention;
 
 // The scores that attention holds at one time, at the start of a thread's scratch memory.
 typedef struct {
@@ -106,7 +123,7 @@ typedef struct {
 
 ScoreBlock cpu_score_block(const CpuSchedule *cpu, const Node *attention);
 
-// cpu_barriers.c, once the buffers are placed
+// barriers.c, once the buffers are placed
 void cpu_place_barriers(CpuSchedule *cpu);
 
 #endif

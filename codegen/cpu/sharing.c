@@ -1,5 +1,6 @@
 // Decides how the threads share a kernel's jobs, and the reductions that cross them.
 #include "codegen/cpu/schedule.h"
+#include "ir/ops/op.h"
 
 // Work is in elements.
 enum {
@@ -10,20 +11,45 @@ enum {
 enum {
     CHUNKS_PER_THREAD = 16,
     STREAMING_ROWS = 48,
-    ELEMENTS_PER_COPIED =
-        16,                // the least of the domain for each element of the chunks' partial sums
-    MOST_COPIED = 1 << 18, // of those elements for each thread, which `count` leaves out
+
+    // The least of the domain for each element of the chunks' partial sums, and the most of those
+    // elements for each thread, which `count` leaves out.
+    ELEMENTS_PER_COPIED = 16,
+    MOST_COPIED = 1 << 18,
 };
 
 // Cores differ: some are smaller, and some are shared with other programs. However the chunks are
 // shared out, the threads then wait for a part of the last job.
 static const double straggle = 0.2;
 
+static Count multiply_adds(const Node *product) {
+    return (Count)shape_size(&product->shape) * (Count)op_def(product->op)->depth(product);
+}
+
+// Roughly, in the time of copying one element.
+static Count arithmetic(const Node *node) {
+    Count size = (Count)shape_size(&node->shape);
+    Count read = node->input_count ? (Count)shape_size(&node->inputs[0]->shape) : 0;
+    switch (node_class(node)) {
+    case CLASS_PRODUCT: return multiply_adds(node) / 4;
+    case CLASS_WINDOW:
+        return (size < read ? size : read) *
+               (Count)(node->attr.window->kernel[0] * node->attr.window->kernel[1]) / 2;
+    case CLASS_ROW: return read * 2;
+    case CLASS_REDUCE: return read / 2;
+    case CLASS_WRITE: return size * (Count)node->input_count * 2;
+    default: return size;
+    }
+}
+
+// A lookup touches little of its table.
 static Count work(const Kernel *kernel) {
     Count total = 0;
     for (int s = 0; s < kernel->ops.count; s++) {
-        const Cost *cost = &kernel->ops.items[s]->cost;
-        total += cost->flops / 8 + cost->elementwise / 2 + cost->bytes / 8;
+        const Node *node = kernel->ops.items[s];
+        total += arithmetic(node);
+        if (node_class(node) != CLASS_INDEX)
+            total += op_moved_bytes(node) / 8;
     }
     return total;
 }
@@ -31,8 +57,8 @@ static Count work(const Kernel *kernel) {
 // A product of few rows or columns mostly streams one operand, and smaller jobs would cut the
 // streams short.
 static bool streams_an_operand(const Node *anchor) {
-    for (int i = 0; anchor && anchor->cost.flops && i < 2; i++)
-        if (anchor->cost.flops / 2 < (Count)shape_size(&anchor->inputs[i]->shape) * STREAMING_ROWS)
+    for (int i = 0; anchor && node_class(anchor) == CLASS_PRODUCT && i < 2; i++)
+        if (multiply_adds(anchor) < (Count)shape_size(&anchor->inputs[i]->shape) * STREAMING_ROWS)
             return true;
     return false;
 }
@@ -51,10 +77,10 @@ double cpu_turns(const CpuSchedule *cpu, const Tiling *tiling, int64_t jobs) {
     return (double)divide_up(jobs, tiling_threads(cpu, tiling)) + (tiling->chunks ? straggle : 0);
 }
 
-static bool is_shared_reduction(const Tiling *tiling, const Node *step) {
-    for (int i = 0; step->op == OP_REDUCE && i < tiling->axis_count; i++) {
+static bool is_shared_reduction(const Tiling *tiling, const Node *node) {
+    for (int i = 0; node->op == OP_REDUCE && i < tiling->axis_count; i++) {
         const TileAxis *axis = &tiling->axes[i];
-        if (axis->dims & step->attr.reduce.dims && !axis->serial && axis_blocks(axis) > 1)
+        if (axis->dims & node->attr.reduce.dims && !axis->serial && axis_blocks(axis) > 1)
             return true;
     }
     return false;
@@ -72,12 +98,12 @@ static void split_reductions(const CpuSchedule *cpu, Tiling *tiling) {
     Tiling owned = *tiling;
     int64_t copied = 0, size = shape_size(&kernel->domain);
     for (int s = 0; s < kernel->ops.count; s++) {
-        const Node *step = kernel->ops.items[s];
-        if (!is_shared_reduction(tiling, step))
+        const Node *node = kernel->ops.items[s];
+        if (!is_shared_reduction(tiling, node))
             continue;
-        copied += shape_size(&step->shape) * threads;
+        copied += shape_size(&node->shape) * threads;
         for (int i = 0; i < tiling->axis_count; i++)
-            owned.axes[i].serial |= (owned.axes[i].dims & step->attr.reduce.dims) != 0;
+            owned.axes[i].serial |= (owned.axes[i].dims & node->attr.reduce.dims) != 0;
     }
     if (!copied)
         return;
@@ -91,26 +117,18 @@ static void split_reductions(const CpuSchedule *cpu, Tiling *tiling) {
         *tiling = owned;
 }
 
-static Buffer *partial_buffer(CpuSchedule *cpu, Kernel *kernel, const Node *step, int copies) {
-    Buffer *buffer = ARENA_NEW(cpu->arena, Buffer, 1);
-    *buffer = (Buffer){.node = step,
-                       .storage = STORAGE_ARENA,
-                       .elements = round_up(shape_size(&step->shape), LINE_ELEMENTS) * copies,
-                       .first_writer = kernel->number,
-                       .last_writer = kernel->number,
-                       .is_partial = true};
-    LIST_PUSH(cpu->arena, &kernel->accesses, (Access){buffer, true});
-    return buffer;
-}
-
-void cpu_finish_sharing(CpuSchedule *cpu, Kernel *kernel, Tiling *tiling) {
+void cpu_finish_sharing(CpuSchedule *cpu, Tiling *tiling) {
+    const Kernel *kernel = tiling->kernel;
     split_reductions(cpu, tiling);
     if (tiling->chunks > tiling_jobs(tiling))
         tiling->chunks = (int)tiling_jobs(tiling);
     if (tiling->chunks <= cpu->target.threads)
         tiling->chunks = 0;
-    for (int s = 0; s < kernel->ops.count; s++)
-        if (is_shared_reduction(tiling, kernel->ops.items[s]))
+    for (int s = 0; s < kernel->ops.count; s++) {
+        const Node *node = kernel->ops.items[s];
+        int64_t each = round_up(shape_size(&node->shape), LINE_ELEMENTS);
+        if (is_shared_reduction(tiling, node))
             tiling->places[s].partial =
-                partial_buffer(cpu, kernel, kernel->ops.items[s], tiling_copies(cpu, tiling));
+                placement_add(&cpu->placement, cpu->low, node, each * tiling_copies(cpu, tiling));
+    }
 }

@@ -1,6 +1,5 @@
-// Cuts one kernel into jobs, and finds room for the values that exist only as tiles.
+// Cuts each kernel into jobs, and finds room for the values that exist only as tiles.
 #include "codegen/cpu/schedule.h"
-#include "ir/ops/op.h"
 
 enum {
     STRIP_ELEMENTS = 2048, // several such tiles fit in L1
@@ -9,14 +8,14 @@ enum {
 
 typedef LIST(View) ViewList;
 
-// Every view that the kernel's steps walk with the domain.
+// Every view that the kernel's epilogue walks with the domain.
 static ViewList walked_views(const CpuSchedule *cpu, const Kernel *kernel) {
     ViewList views = {0};
     for (int s = kernel->anchor ? 1 : 0; s < kernel->ops.count; s++) {
-        const Node *step = kernel->ops.items[s];
-        LIST_PUSH(cpu->arena, &views, view_in(cpu->low, kernel, step));
-        for (int i = 0; node_is_step(step) && i < step->input_count; i++)
-            LIST_PUSH(cpu->arena, &views, view_in(cpu->low, kernel, step->inputs[i]));
+        const Node *node = kernel->ops.items[s];
+        LIST_PUSH(cpu->arena, &views, view_in(cpu->low, kernel, node));
+        for (int i = 0; node_is_fusible(node) && i < node->input_count; i++)
+            LIST_PUSH(cpu->arena, &views, view_in(cpu->low, kernel, node->inputs[i]));
     }
     return views;
 }
@@ -85,34 +84,40 @@ static void cut(TileAxis *axis, int64_t limit, int64_t unit, int ways) {
     axis->block = block < axis->size ? block : axis->size;
 }
 
-static void block_tiles(const CpuSchedule *cpu, Tiling *tiling, const ViewList *views) {
-    const Kernel *kernel = tiling->kernel;
+// A block has about `tallness` strips.
+static void block_by_strips(const CpuSchedule *cpu, Tiling *tiling, bool whole_rows, int tallness) {
     TileAxis *cols = &tiling->axes[tiling->axis_count - 1], *rows = cols - 1;
-    int ways = tiling_threads(cpu, tiling);
+    ViewList views = walked_views(cpu, tiling->kernel);
+    int ways = tiling->axis_count == 2 ? tiling_threads(cpu, tiling) : 1;
     int64_t widest = STRIP_ELEMENTS;
-    for (int i = 0; i < views->count; i++)
-        if (axis_stride(cols, &views->items[i]) > 1 && rows->size > 1)
+    for (int i = 0; i < views.count; i++)
+        if (axis_stride(cols, &views.items[i]) > 1 && rows->size > 1)
             widest = STRIDED_COLUMNS;
-    Op op = kernel->ops.items[0]->op;
-    bool whole_rows = kernel->anchor
-                          ? op == OP_TOP_K || op == OP_ROUTE || op == OP_CROSS_ENTROPY_GRAD
-                          : kernel->cols != 0;
     if (whole_rows)
         cols->block = cols->size;
     else
-        cut(cols, widest, LINE_ELEMENTS, rows->size == 1 && tiling->axis_count == 2 ? ways : 1);
-    // These anchors pay for each block: one looks through all the ids, the others plan their taps.
-    bool scans =
-        kernel->anchor && (kernel->anchor->op == OP_TAKE_GRAD || node_slides(kernel->anchor));
-    cut(rows, cpu_strip_rows(cols->block) * (scans ? 8 : 1), 1, tiling->axis_count == 2 ? ways : 1);
+        cut(cols, widest, LINE_ELEMENTS, rows->size == 1 ? ways : 1);
+    cut(rows, cpu_strip_rows(cols->block) * tallness, 1, ways);
 }
 
-static int last_reader_of(const Kernel *kernel, int step) {
-    for (int s = kernel->ops.count - 1; s > step; s--)
+void cpu_block_tiles(const CpuSchedule *cpu, Tiling *tiling) {
+    block_by_strips(cpu, tiling, false, 1);
+}
+
+void cpu_block_rows(const CpuSchedule *cpu, Tiling *tiling) {
+    block_by_strips(cpu, tiling, true, 1);
+}
+
+void cpu_block_tall(const CpuSchedule *cpu, Tiling *tiling) {
+    block_by_strips(cpu, tiling, false, 8);
+}
+
+static int last_reader_of(const Kernel *kernel, int op) {
+    for (int s = kernel->ops.count - 1; s > op; s--)
         for (int i = 0; i < kernel->ops.items[s]->input_count; i++)
-            if (kernel->ops.items[s]->inputs[i] == kernel->ops.items[step])
+            if (kernel->ops.items[s]->inputs[i] == kernel->ops.items[op])
                 return s;
-    return step;
+    return op;
 }
 
 // A tile takes over the memory of a like one that is no longer needed, its own operand included.
@@ -120,27 +125,27 @@ static void place_tiles(CpuSchedule *cpu, Tiling *tiling) {
     const Kernel *kernel = tiling->kernel;
     int *needed_until = ARENA_NEW(cpu->arena, int, kernel->ops.count); // 0 if not a free tile
     for (int s = 0; s < kernel->ops.count; s++) {
-        const Node *step = kernel->ops.items[s];
-        if (buffer_of(cpu->low, step)->storage != STORAGE_NONE)
+        const Node *node = kernel->ops.items[s];
+        if (buffer_of(cpu->low, node)->storage != STORAGE_NONE)
             continue;
-        bool per_row = kernel_op_is_per_row(kernel, step);
+        bool per_row = kernel_op_is_per_row(kernel, node);
         int old = 0;
         for (; old < s; old++) {
             const Node *other = kernel->ops.items[old];
-            if (needed_until[old] && needed_until[old] <= s && other->dtype == step->dtype &&
+            if (needed_until[old] && needed_until[old] <= s && other->dtype == node->dtype &&
                 kernel_op_is_per_row(kernel, other) == per_row)
                 break;
         }
         tiling->places[s].scratch = old < s ? tiling->places[old].scratch : tiling->scratch_bytes;
         needed_until[old] = 0;
-        needed_until[s] = step == kernel->anchor ? 0 : last_reader_of(kernel, s);
+        needed_until[s] = node == kernel->anchor ? 0 : last_reader_of(kernel, s);
         if (old < s)
             continue;
-        int64_t elements = step == kernel->anchor && tiling->block_row
+        int64_t elements = node == kernel->anchor && tiling->block_row
                                ? row_axis(tiling)->block * tiling->block_row
                                : tiling->strip * (per_row ? 1 : tiling->tile_row);
         tiling->scratch_bytes +=
-            round_up(elements, LINE_ELEMENTS) * (step->dtype == DTYPE_INT64 ? 8 : 4);
+            (int64_t)count_bytes((Count)round_up(elements, LINE_ELEMENTS), node->dtype);
     }
 }
 
@@ -162,20 +167,33 @@ static void size_strips(Tiling *tiling) {
     tiling->tile_row = padded_row(tiling->width);
 }
 
-Tiling cpu_tile(CpuSchedule *cpu, Kernel *kernel) {
+static Tiling tile_kernel(CpuSchedule *cpu, const Kernel *kernel) {
     Tiling tiling = {.kernel = kernel, .places = ARENA_NEW(cpu->arena, OpPlace, kernel->ops.count)};
     ViewList views = walked_views(cpu, kernel);
     find_axes(&tiling, &views);
     cpu_start_sharing(cpu, &tiling);
-    if (kernel->anchor && node_attends(kernel->anchor))
-        cpu_block_attention(cpu, &tiling);
-    else if (kernel->anchor && kernel->anchor->cost.flops)
-        cpu_block_product(cpu, &tiling);
+    if (kernel->anchor)
+        cpu_op(kernel->anchor->op).block(cpu, &tiling);
     else
-        block_tiles(cpu, &tiling, &views);
-
+        block_by_strips(cpu, &tiling, kernel->cols != 0, 1);
     size_strips(&tiling);
-    cpu_finish_sharing(cpu, kernel, &tiling);
+    cpu_finish_sharing(cpu, &tiling);
     place_tiles(cpu, &tiling);
     return tiling;
+}
+
+bool cpu_schedule(CpuSchedule *cpu, const Plan *plan, const CpuTarget *target, Diag *diag) {
+    const Lowering *low = plan->lowering;
+    *cpu = (CpuSchedule){.arena = low->graph->arena, .low = low, .target = *target};
+    if (!placement_start(&cpu->placement, low, diag))
+        return false;
+    cpu->tilings = ARENA_NEW(cpu->arena, Tiling, low->kernels.count);
+    for (int k = 0; k < low->kernels.count; k++) {
+        cpu->tilings[k] = tile_kernel(cpu, low->kernels.items[k]);
+        if (cpu->tilings[k].scratch_bytes > cpu->scratch_bytes)
+            cpu->scratch_bytes = cpu->tilings[k].scratch_bytes;
+    }
+    placement_finish(&cpu->placement, low);
+    cpu_place_barriers(cpu);
+    return true;
 }

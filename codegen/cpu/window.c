@@ -1,6 +1,4 @@
 // The calls of convolutions and pools, and the geometry that they are given.
-#include <inttypes.h>
-
 #include "codegen/cpu/writer.h"
 
 // The node's result and inputs, by their parts in the window's geometry.
@@ -20,24 +18,24 @@ static Sides sides_of(const Node *node) {
     }
 }
 
-static const char *pair(const Writer *w, const int64_t *values) {
+static const char *pair(const CpuWriter *w, const int64_t *values) {
     return FORMAT(w, "{%" PRId64 ", %" PRId64 "}", values[0], values[1]);
 }
 
-static void declare_side(Writer *w, const char *name, const Node *side, int64_t groups) {
+static void declare_side(CpuWriter *w, const char *name, const Node *side, int64_t groups) {
     const int64_t *stride = lowered(w->low, side)->view.stride;
-    code_line(&w->code,
+    code_line(code_of(w),
               ".%s_channels = %" PRId64 ", .%s_size = %s, .%s_stride = {%" PRId64 ", %" PRId64
               ", %" PRId64 "},",
               name, side->shape.dim[1] / groups, name, pair(w, side->shape.dim + 2), name,
               stride[0], stride[2], stride[3]);
 }
 
-void c_declare_slide(Writer *w, const Node *node) {
+void cpu_declare_slide(CpuWriter *w, const Node *node) {
     const Window *window = node->attr.window;
     Sides sides = sides_of(node);
-    code_open(&w->code, "static const Slide slide =");
-    code_line(&w->code,
+    code_open(code_of(w), "static const Slide slide =");
+    code_line(code_of(w),
               ".batch = %" PRId64 ", .kernel = %s, .stride = %s, .padding = %s, .dilation = %s,",
               sides.x->shape.dim[0], pair(w, window->kernel), pair(w, window->stride),
               pair(w, window->padding), pair(w, window->dilation));
@@ -45,19 +43,18 @@ void c_declare_slide(Writer *w, const Node *node) {
     declare_side(w, "y", sides.y, window->groups);
     if (sides.weight) {
         const int64_t *stride = lowered(w->low, sides.weight)->view.stride;
-        code_line(&w->code, ".w_stride = {%" PRId64 ", %" PRId64 ", %" PRId64 ", %" PRId64 "},",
+        code_line(code_of(w), ".w_stride = {%" PRId64 ", %" PRId64 ", %" PRId64 ", %" PRId64 "},",
                   stride[0], stride[1], stride[2], stride[3]);
     }
-    w->code.depth--;
-    code_line(&w->code, "};");
+    code_close_list(code_of(w));
 }
 
-void c_write_window(Writer *w, const Node *node) {
+void cpu_write_window(CpuWriter *w, const Node *node) {
     Text inputs = {.arena = w->arena};
     for (int i = 0; i < node->input_count; i++)
-        text_printf(&inputs, ", %s", c_origin(w, node->inputs[i]));
-    Operand out = c_operand(w, node);
-    code_line(&w->code, "tile_%s(%s&slide, %s, %s, %s, %s, %s, %" PRId64 "%s);", ir_node_name(node),
-              node->cost.flops ? "w, " : "", c_first_row(w), w->rows, c_first_col(w), w->cols,
-              out.pointer, out.row, text_string(&inputs));
+        text_printf(&inputs, ", %s", cpu_origin(w, node->inputs[i]));
+    Operand out = cpu_operand(w, node);
+    code_line(code_of(w), "tile_%s(%s&slide, %s, %s, %s, %s, MATRIX(%s, %" PRId64 ")%s);",
+              node_name(node), node_class(node) == CLASS_PRODUCT ? "w, " : "", cpu_first_row(w),
+              w->rows, cpu_first_col(w), w->cols, out.pointer, out.row, text_string(&inputs));
 }

@@ -1,24 +1,38 @@
-// Writes one kernel as a C function. c_kernel.c has its loops, c_calls.c and c_anchor.c the calls
-// inside them, and c_operand.c the arguments of those.
-#ifndef STEPC_C_WRITER_H
-#define STEPC_C_WRITER_H
+// Writes one kernel as a C function. kernel.c has its loops, table.c says what writes each op's
+// call inside them, and operand.c has the arguments of those.
+#ifndef STEPC_CPU_WRITER_H
+#define STEPC_CPU_WRITER_H
 
-#include "codegen/c/shared.h"
+#include <inttypes.h>
+
+#include "codegen/c/program.h"
 #include "codegen/cpu/schedule.h"
 
-typedef struct {
-    Code code;
+struct CpuWriter {
     Arena *arena;
+    Function *function;
+    const CProgram *program;
     const CpuSchedule *cpu;
     const Lowering *low;
     const Kernel *kernel;
     const Tiling *tiling;
+    const OpPlace *place; // of the op that is being written
 
     // The tile that calls are being written for, as C expressions.
     const char *start[MAX_RANK + 2]; // along each axis; NULL for 0
     const char *rows, *cols;
     const char *strip_row, *strip_col; // where it starts within its job's block; NULL for 0
-} Writer;
+};
+
+static inline Code *code_of(const CpuWriter *w) {
+    return &w->function->code;
+}
+
+// Drafts the body of the kernel's function.
+void cpu_write_kernel(Function *function, const CProgram *program, const CpuSchedule *cpu,
+                      const Kernel *kernel);
+
+// operand.c
 
 // A tile as a primitive takes it.
 typedef struct {
@@ -26,40 +40,37 @@ typedef struct {
     int64_t row, col;
 } Operand;
 
-void c_write_kernel(Text *out, const CpuSchedule *cpu, const Kernel *kernel);
-
-void c_write_anchor(Writer *w, const Node *node);
-void c_write_take_grad(Writer *w, const Node *node);
-void c_start_product(Writer *w, const Node *node);
-void c_write_matmul(Writer *w, const Node *node);
-void c_write_expert_matmul(Writer *w, const Node *node);
-void c_write_expert_outer(Writer *w, const Node *node);
-void c_declare_slide(Writer *w, const Node *node);
-void c_write_window(Writer *w, const Node *node);
-void c_declare_heads(Writer *w, const Node *node);
-void c_write_attention(Writer *w, const Node *node);
-void c_write_step(Writer *w, int index);
-
 // "tile_add", "tile_add_long"
-const char *c_primitive(const Writer *w, const char *name, const Node *result);
+const char *cpu_primitive(const CpuWriter *w, const char *name, const Node *result);
 
-// The current tile of a view over the domain, counted from `base`.
-Operand c_operand_from(const Writer *w, const char *base, const View *view);
+// The current tile of a view over the domain, counted from `base`, which may be NULL for 0.
+Operand cpu_operand_from(const CpuWriter *w, const char *base, const View *view);
 
 // The same, in the view's own buffer.
-Operand c_view_operand(const Writer *w, const View *view);
+Operand cpu_view_operand(const CpuWriter *w, const View *view);
 
 // The first element of a node that is in memory.
-const char *c_origin(const Writer *w, const Node *node);
+const char *cpu_origin(const CpuWriter *w, const Node *node);
 
-// The current tile of a step or of its input, wherever it is kept.
-Operand c_operand(const Writer *w, const Node *node);
+// The current tile of an op or of its input, wherever it is kept.
+Operand cpu_operand(const CpuWriter *w, const Node *node);
 
-// "pointer, row, col"
-const char *c_arguments(const Writer *w, Operand operand);
+// This thread's or this chunk's copy of a shared reduction's result.
+const char *cpu_own_part(const CpuWriter *w, const OpPlace *place);
+
+// "ROWS(x + i * 256, 256)", with a macro of runtime/emitted/cpu_kernels.h.
+const char *cpu_arguments(const CpuWriter *w, Operand operand);
 
 // The first row and column of the current tile.
-const char *c_first_row(const Writer *w);
-const char *c_first_col(const Writer *w);
+const char *cpu_first_row(const CpuWriter *w);
+const char *cpu_first_col(const CpuWriter *w);
+
+// The writers of table.c, by file.
+CpuCall cpu_write_elementwise, cpu_write_cast, cpu_write_iota, cpu_write_normalize,
+    cpu_write_dropout, cpu_write_reduce, cpu_write_assign, cpu_write_update;
+CpuCall cpu_write_rows, cpu_write_take, cpu_write_take_grad;
+CpuCall cpu_start_product, cpu_write_matmul, cpu_write_expert_matmul, cpu_write_expert_outer;
+CpuCall cpu_declare_heads, cpu_write_attention;
+CpuCall cpu_declare_slide, cpu_write_window;
 
 #endif

@@ -1,26 +1,27 @@
 // Kernels, launches and addresses.
 #include "codegen/cuda/writer.h"
 
-int cuda_open(CudaWriter *cuda, const char *job, int64_t count, bool per_warp) {
-    const char *name = FORMAT(cuda, "g%d_%s", cuda->kernels.count, job);
-    LIST_PUSH(cuda->arena, &cuda->kernels, name);
-    c_write_heading(&cuda->device, cuda->kernel);
-    code_open(&cuda->device, "KERNEL(%s)", name);
+#include <string.h>
+
+void cuda_open(CudaWriter *cuda, int64_t count, bool per_warp) {
+    function_start(&cuda->device);
+    cuda->threads = per_warp ? count * WARP : count;
     // Division is several times as fast in 32 bits.
-    code_open(&cuda->device, "%s(%s, i, %" PRId64 ")", per_warp ? "EACH_WARP" : "EACH_THREAD",
+    code_open(&cuda->device.code, "%s(%s, i, %" PRId64 ")", per_warp ? "EACH_WARP" : "EACH_THREAD",
               count < INT32_MAX / 2 ? "unsigned" : "long", count);
-    return cuda->kernels.count - 1;
 }
 
-void cuda_close(CudaWriter *cuda) {
-    while (cuda->device.depth > 0)
-        code_close(&cuda->device);
-    text_put(cuda->device.out, "\n");
+Index cuda_open_over(CudaWriter *cuda, const Shape *shape, Order order) {
+    Index index = {0};
+    cuda_open(cuda, shape_size(shape), false);
+    cuda_take_apart(cuda, "i", shape, FIRST_DIMS(shape->rank), order, &index);
+    return index;
 }
 
-void cuda_launch(CudaWriter *cuda, int kernel, int64_t threads, const char *first) {
-    code_line(&cuda->host, "gpu_launch(gpu, %d, %" PRId64 ", %s); // %s", kernel, threads,
-              first ? first : "0, 0", cuda->kernels.items[kernel]);
+void cuda_launch(CudaWriter *cuda, const char *name) {
+    FunctionCall call = function_finish(&cuda->device, &cuda->kernels, cuda->kernel, name);
+    code_line(&cuda->host.code, "LAUNCH(%s, %" PRId64 "%s);", call.name, cuda->threads,
+              call.arguments);
 }
 
 void cuda_take_apart(CudaWriter *cuda, const char *counter, const Shape *shape, DimSet dims,
@@ -33,24 +34,50 @@ void cuda_take_apart(CudaWriter *cuda, const char *counter, const Shape *shape, 
         bool outermost = inside == all;
         inside /= shape->dim[d];
         index->at[d] = FORMAT(cuda, "i%d", d);
-        code_line(&cuda->device, "const long %s = %s%s%s;", index->at[d], counter,
+        code_line(&cuda->device.code, "const long %s = %s%s%s;", index->at[d], counter,
                   inside > 1 ? FORMAT(cuda, " / %" PRId64, inside) : "",
                   outermost ? "" : FORMAT(cuda, " %% %" PRId64, shape->dim[d]));
     }
 }
 
-int cuda_open_over(CudaWriter *cuda, const char *job, const Shape *shape, Order order,
-                   Index *index) {
-    int kernel = cuda_open(cuda, job, shape_size(shape), false);
-    *index = (Index){0};
-    cuda_take_apart(cuda, "i", shape, FIRST_DIMS(shape->rank), order, index);
-    return kernel;
+const char *cuda_host_variable(CudaWriter *cuda, const char *type, const char *name) {
+    return function_add(&cuda->host, (Variable){.name = name, .type = type});
+}
+
+// A launch takes the address of each argument.
+const char *cuda_passed(CudaWriter *cuda, const char *host_variable) {
+    const Variable *known = function_find(&cuda->device, host_variable, 0);
+    if (known)
+        return known->mark;
+    const Variable *own = cuda->host.variables.items;
+    while (own->mark != host_variable)
+        own++;
+    Variable parameter = {.key = host_variable,
+                          .name = own->name,
+                          .type = own->type,
+                          .argument = FORMAT(cuda, "&%s", host_variable),
+                          .is_result = own->is_result,
+                          .order = (int)(own - cuda->host.variables.items)};
+    return function_add(&cuda->device, parameter);
+}
+
+void cuda_open_loop(CudaWriter *cuda, const char *host_variable, int64_t total, int64_t chunk) {
+    code_open(&cuda->host.code, "for (long %s = 0; %s < %" PRId64 "; %s += %" PRId64 ")",
+              host_variable, host_variable, total, host_variable, chunk);
+}
+
+const char *cuda_work(CudaWriter *cuda, const char *type, const char *name, int64_t bytes) {
+    const char *pointer = cuda_host_variable(cuda, FORMAT(cuda, "%s *", type), name);
+    code_line(&cuda->host.code, "%s *%s = WORK(%s, %" PRId64 ");", type, pointer, type,
+              cuda->work_used);
+    cuda->work_used += round_up(bytes, 256);
+    if (cuda->work_used > cuda->work_bytes)
+        cuda->work_bytes = cuda->work_used;
+    return pointer;
 }
 
 const char *cuda_offset(const CudaWriter *cuda, const View *view, int rank, const Index *index) {
     Text sum = {.arena = cuda->arena};
-    if (view->offset)
-        text_printf(&sum, "%" PRId64, view->offset);
     for (int d = 0; d < rank; d++) {
         if (!index->at[d] || !view->stride[d])
             continue;
@@ -61,31 +88,25 @@ const char *cuda_offset(const CudaWriter *cuda, const View *view, int rank, cons
     return sum.length ? text_string(&sum) : "0";
 }
 
-const char *cuda_element(const CudaWriter *cuda, const View *view, int rank, const Index *index) {
+const char *cuda_element(CudaWriter *cuda, const View *view, int rank, const Index *index) {
     const Node *node = view->buffer->node;
-    if (node->op == OP_CORRECTION)
-        return FORMAT(cuda, "s.state->correction[%d]", node->attr.index);
-    if (node->op == OP_CONSTANT)
-        return FORMAT(cuda, "(%s)%s", c_type(node), c_constant(cuda->arena, node));
-    return FORMAT(cuda, "%s(%s, %" PRId64 ")[%s]", c_region(view->buffer), c_type(node),
-                  view->buffer->offset, cuda_offset(cuda, view, rank, index));
+    if (view->buffer->storage == STORAGE_SCALAR)
+        return FORMAT(cuda, "(%s)%s", c_type(node), c_scalar(cuda->arena, node));
+    return FORMAT(cuda, "%s[%s]", cuda_passed(cuda, c_parameter(&cuda->host, view)),
+                  cuda_offset(cuda, view, rank, index));
 }
 
-const char *cuda_at(const CudaWriter *cuda, const Node *node, const Index *index) {
-    return cuda_element(cuda, &lowered(cuda->low, node)->view, node->shape.rank, index);
-}
-
-int64_t cuda_work(CudaWriter *cuda, int64_t bytes) {
-    int64_t offset = cuda->work_used;
-    cuda->work_used += round_up(bytes, 256);
-    if (cuda->work_used > cuda->work_bytes)
-        cuda->work_bytes = cuda->work_used;
-    return offset;
+const char *cuda_at(CudaWriter *cuda, const Node *node, const Index *index) {
+    return cuda_element(cuda, view_of(cuda->low, node), node->shape.rank, index);
 }
 
 int cuda_place(CudaWriter *cuda, const Node *node) {
-    LIST_PUSH(cuda->arena, &cuda->places, c_place(cuda->arena, node));
-    return cuda->places.count;
+    const char *place = c_place(cuda->arena, node);
+    for (int i = 0; i < cuda->places.count; i++)
+        if (strcmp(cuda->places.items[i], place) == 0)
+            return i;
+    LIST_PUSH(cuda->arena, &cuda->places, place);
+    return cuda->places.count - 1;
 }
 
 int64_t cuda_chunk(int64_t total, int64_t limit) {

@@ -1,30 +1,16 @@
 // Groups nodes into kernels. Nodes are taken in order, and each joins the kernel that makes its
 // last input if it can. Its other inputs are ready by then, so no cycle can arise.
 #include "codegen/lower/lowering.h"
-#include "ir/ops/op.h"
 
-enum { MAX_OPS = 48, MAX_WHOLE_ROW = 1 << 15 };
+enum { MAX_OPS = 48 };
 
 static bool is_write(const Node *node) {
-    return op_def(node->op)->kind == KIND_WRITE;
+    return node_class(node) == CLASS_WRITE;
 }
 
-// The shape that a step walks: a reduction walks its input.
+// The shape that an op walks: a reduction walks its input.
 static const Node *walked(const Node *node) {
     return node->op == OP_REDUCE ? node->inputs[0] : node;
-}
-
-DimSet kernel_innermost(const Kernel *kernel) {
-    for (int i = kernel->domain.rank - 1; i >= 0; i--)
-        if (kernel->domain.dim[kernel->order.dim[i]] > 1)
-            return 1U << kernel->order.dim[i];
-    return 0;
-}
-
-bool kernel_reduces_rows(const Kernel *kernel, const Node *reduction) {
-    DimSet dims = reduction->attr.reduce.dims;
-    return !kernel->anchor && dims == kernel_innermost(kernel) &&
-           dims_size(&kernel->domain, dims) <= MAX_WHOLE_ROW;
 }
 
 static bool fits_matrix(const Lowering *low, const Kernel *kernel, const Node *node) {
@@ -33,7 +19,7 @@ static bool fits_matrix(const Lowering *low, const Kernel *kernel, const Node *n
                                view_merges(&view, &kernel->domain, kernel->cols, kernel->order));
 }
 
-// A step walks the kernel's domain, or has one element for each of its rows.
+// An op walks the kernel's domain, or has one element for each of its rows.
 static bool fits_domain(const Lowering *low, const Kernel *kernel, const Node *node) {
     if (shape_equal(&walked(node)->shape, &kernel->domain))
         return true;
@@ -49,7 +35,7 @@ static bool fits_domain(const Lowering *low, const Kernel *kernel, const Node *n
 // be.
 static bool waits_for_reader(const Lowering *low, const Node *node) {
     const Lowered *value = lowered(low, node);
-    return node->remade && !value->prepared && !value->kernel && !low->options.no_fuse;
+    return node->remade && !value->prepared && !value->kernel && low->rules.fusion.epilogues;
 }
 
 static bool can_join(const Lowering *low, const Kernel *kernel, const Node *node);
@@ -83,14 +69,16 @@ static bool crosses_rows(const Kernel *kernel, const Node *node) {
 }
 
 static bool may_share_kernel(const Lowering *low, const Kernel *kernel, const Node *node) {
-    if (low->options.for_cuda &&
+    const Fusion *fusion = &low->rules.fusion;
+    if (!fusion->reductions &&
         (crosses_rows(kernel, node) || crosses_rows(kernel, kernel->ops.items[0])))
         return false;
     if (node->op == OP_ASSIGN) // only says where a value goes, so it is no pass of its own
         return kernel->phase == node->phase;
-    if (low->options.no_fuse || node->unfused || kernel->ops.items[0]->unfused)
+    if (!fusion->epilogues || node->unfused || kernel->ops.items[0]->unfused)
         return false;
-    return kernel->phase == node->phase || (is_write(node) && kernel->phase == PHASE_BACKWARD);
+    return kernel->phase == node->phase ||
+           (fusion->updates && is_write(node) && kernel->phase == PHASE_BACKWARD);
 }
 
 static bool can_join(const Lowering *low, const Kernel *kernel, const Node *node) {
@@ -104,18 +92,18 @@ static bool can_join(const Lowering *low, const Kernel *kernel, const Node *node
     return !is_write(node) || can_overwrite(kernel, buffer_of(low, node));
 }
 
-// The steps of one layer keep together even when one does not read another.
+// The ops of one layer keep together even when one does not read another.
 static Kernel *find_kernel(const Lowering *low, const Node *node) {
-    if (!node_is_step(node) || !low->kernels.count)
+    if (!node_is_fusible(node) || !low->kernels.count)
         return NULL;
     Kernel *last = low->kernels.items[low->kernels.count - 1];
     if (last->ops.items[0]->origin == node->origin && !is_write(node) && can_join(low, last, node))
         return last;
-    int ready = -1;
+    int ready = NO_KERNEL;
     for (int i = 0; i < node->input_count; i++)
         if (buffer_of(low, node->inputs[i])->last_writer > ready)
             ready = buffer_of(low, node->inputs[i])->last_writer;
-    if (ready >= 0 && can_join(low, low->kernels.items[ready], node))
+    if (ready != NO_KERNEL && can_join(low, low->kernels.items[ready], node))
         return low->kernels.items[ready];
     return NULL;
 }
@@ -124,7 +112,7 @@ static Kernel *new_kernel(Lowering *low, const Node *node) {
     const Lowered *value = lowered(low, node);
     Kernel *kernel = ARENA_NEW(low->graph->arena, Kernel, 1);
     *kernel = (Kernel){.number = low->kernels.count,
-                       .anchor = node_is_step(node) ? NULL : node,
+                       .anchor = node_is_fusible(node) ? NULL : node,
                        .domain = walked(node)->shape,
                        .order = view_order(&lowered(low, walked(node))->view, &walked(node)->shape),
                        .rows = value->rows,
@@ -154,8 +142,14 @@ static void note_read(Lowering *low, Kernel *kernel, const Node *reader, const N
         return;
     }
     needs_memory(buffer);
-    if (!node_is_step(reader) || x != buffer->node || !shape_equal(&x->shape, &kernel->domain))
+    if (!node_is_fusible(reader) || x != buffer->node || !shape_equal(&x->shape, &kernel->domain))
         raise_to(&buffer->last_shifting_reader, kernel->number);
+}
+
+static void note_write(Buffer *buffer, const Kernel *kernel) {
+    raise_to(&buffer->last_writer, kernel->number);
+    if (buffer->first_writer == NO_KERNEL || buffer->first_writer > kernel->number)
+        buffer->first_writer = kernel->number;
 }
 
 static void add_op(Lowering *low, Kernel *kernel, Node *node) {
@@ -166,22 +160,18 @@ static void add_op(Lowering *low, Kernel *kernel, Node *node) {
     }
     LIST_PUSH(low->graph->arena, &kernel->ops, node);
     lowered(low, node)->kernel = kernel;
-
-    Buffer *buffer = buffer_of(low, node);
-    raise_to(&buffer->last_writer, kernel->number);
-    if (buffer->first_writer < 0 || buffer->first_writer > kernel->number)
-        buffer->first_writer = kernel->number;
-    if (node->op == OP_REDUCE && !kernel_reduces_rows(kernel, node))
-        needs_memory(buffer);
+    for (const Node *result = node; result; result = result->next_result)
+        note_write(buffer_of(low, result), kernel);
+    if (crosses_rows(kernel, node))
+        needs_memory(buffer_of(low, node));
 }
 
 static void place_all(Lowering *low, bool prepared) {
     for (int i = 0; i < low->graph->nodes.count; i++) {
         Node *node = low->graph->nodes.items[i];
         const Lowered *value = lowered(low, node);
-        OpKind kind = op_def(node->op)->kind;
-        if (kind == KIND_SOURCE || kind == KIND_VIEW || node->op == OP_CONCAT ||
-            value->prepared != prepared || value->waits || waits_for_reader(low, node))
+        if (!(node_is_fusible(node) || node_is_anchor(node)) || value->prepared != prepared ||
+            value->waits || waits_for_reader(low, node))
             continue;
         Kernel *kernel = find_kernel(low, node);
         if (value->follows) {
@@ -208,7 +198,7 @@ static void keep_results(Lowering *low) {
         const Node *gradient = graph->leaves.items[i]->attr.leaf->gradient;
         if (gradient)
             buffer_of(low, gradient)->is_gradient = true;
-        if (gradient && low->options.keep_gradients)
+        if (gradient && low->keep_gradients)
             keep_result(low, gradient);
     }
 }
@@ -236,10 +226,11 @@ static void add_access(Lowering *low, Kernel *kernel, const Node *node, bool wri
 
 static void list_accesses(Lowering *low, Kernel *kernel) {
     for (int s = 0; s < kernel->ops.count; s++) {
-        const Node *step = kernel->ops.items[s];
-        for (int i = 0; i < step->input_count; i++)
-            add_access(low, kernel, step->inputs[i], is_write(step) && i != 1);
-        add_access(low, kernel, step, true);
+        const Node *node = kernel->ops.items[s];
+        for (int i = 0; i < node->input_count; i++)
+            add_access(low, kernel, node->inputs[i], is_write(node) && i != 1);
+        for (const Node *result = node; result; result = result->next_result)
+            add_access(low, kernel, result, true);
     }
 }
 

@@ -1,36 +1,22 @@
 // Chooses where every tensor's elements lie. Preferences travel backwards, from the anchors to the
 // parameters and inputs, whose layout is ours to choose. Decisions then travel forwards.
-#include "codegen/lower/layout.h"
+#include "codegen/lower/lowering.h"
 
 #include "ir/ops/op.h"
 
-bool node_is_step(const Node *node) {
-    return node->op == OP_ELEMENTWISE || node->op == OP_CAST || node->op == OP_IOTA ||
-           node->op == OP_NORMALIZE || node->op == OP_DROPOUT || node->op == OP_REDUCE ||
-           op_def(node->op)->kind == KIND_WRITE;
-}
-
-bool node_may_divide_by_zero(const Node *node) {
-    return node->op == OP_ELEMENTWISE && node->dtype == DTYPE_INT64 &&
-           (node->attr.elementwise == EW_floordiv || node->attr.elementwise == EW_mod) &&
-           node->inputs[1]->op != OP_CONSTANT;
-}
-
-static bool is_anchor(const Node *node) {
-    return op_def(node->op)->kind == KIND_COMPUTE && !node_is_step(node) && node->op != OP_CONCAT;
-}
-
-static void pass_hint(const Node *node, Hint *hints) {
+static void pass_hint(const Lowering *low, const Node *node, Hint *hints) {
     Hint hint = hints[node->id];
-    if (is_anchor(node)) {
-        anchor_hint(node, hints);
+    if (node_is_anchor(node)) {
+        const LayoutRule *rule = low->rules.anchor(node->op).layout;
+        if (rule->hint)
+            rule->hint(node, hints);
         return;
     }
-    if (op_def(node->op)->kind == KIND_WRITE) {
+    if (node_class(node) == CLASS_WRITE) {
         hint = hints[node->inputs[0]->id];
         hint = hint.given ? hint : (Hint){true, ROW_MAJOR};
     }
-    if (!hint.given || node->op == OP_RESHAPE)
+    if (!hint.given || node->op == OP_RESHAPE || node->op == OP_RESULT)
         return;
     for (int d = 0; node->op == OP_PERMUTE && d < node->shape.rank; d++)
         hint.order.dim[d] = (uint8_t)node->attr.order[hint.order.dim[d]];
@@ -41,23 +27,25 @@ static void pass_hint(const Node *node, Hint *hints) {
 
 // The earliest reader's preference wins. The second round hands each parameter's order to its
 // gradient.
-static Hint *collect_hints(const Graph *graph) {
+static Hint *collect_hints(const Lowering *low) {
+    const Graph *graph = low->graph;
     Hint *hints = ARENA_NEW(graph->arena, Hint, graph->nodes.count);
     for (int round = 0; round < 2; round++)
         for (int i = graph->nodes.count - 1; i >= 0; i--)
-            pass_hint(graph->nodes.items[i], hints);
+            pass_hint(low, graph->nodes.items[i], hints);
     return hints;
 }
 
 static Buffer *new_buffer(Lowering *low, const Node *node, Storage storage) {
     Buffer *buffer = ARENA_NEW(low->graph->arena, Buffer, 1);
-    *buffer = (Buffer){.node = node,
+    *buffer = (Buffer){.id = low->buffers.count,
+                       .node = node,
                        .storage = storage,
                        .elements = shape_size(&node->shape),
-                       .first_writer = -1,
-                       .last_writer = -1,
-                       .last_reader = -1,
-                       .last_shifting_reader = -1};
+                       .first_writer = NO_KERNEL,
+                       .last_writer = NO_KERNEL,
+                       .last_reader = NO_KERNEL,
+                       .last_shifting_reader = NO_KERNEL};
     LIST_PUSH(low->graph->arena, &low->buffers, buffer);
     return buffer;
 }
@@ -134,7 +122,7 @@ static Order follow_inputs(const Lowering *low, const Node *node, Hint hint) {
     return hint.given ? hint.order : ROW_MAJOR;
 }
 
-// Each piece is copied to its place by a step of its own, which can fuse with what makes it.
+// Each piece is copied to its place by an op of its own, which can fuse with what makes it.
 static View concat_view(Lowering *low, Node *node, Hint hint) {
     View view = new_view(low, node, STORAGE_ARENA, follow_inputs(low, node, hint));
     int64_t start = 0;
@@ -164,27 +152,34 @@ static View write_view(Lowering *low, const Node *node) {
     return lowered(low, node->inputs[0])->view;
 }
 
+static Lowered lay_out_anchor(Lowering *low, Node *node, Hint hint) {
+    AnchorRule rule = low->rules.anchor(node->op);
+    AnchorLayout layout = rule.layout->lay_out(low, node, hint);
+    Storage storage = rule.stores_result ? STORAGE_ARENA : STORAGE_NONE;
+    return (Lowered){.view = new_view(low, node, storage, layout.order),
+                     .rows = layout.rows,
+                     .cols = layout.cols,
+                     .stores_result = rule.stores_result};
+}
+
 static Lowered lay_out(Lowering *low, Node *node, Hint hint) {
-    OpKind kind = op_def(node->op)->kind;
-    if (kind == KIND_SOURCE)
-        return (Lowered){.view = source_view(low, node, hint)};
-    if (kind == KIND_VIEW)
-        return (Lowered){.view = derive_view(low, node)};
-    if (kind == KIND_WRITE)
-        return (Lowered){.view = write_view(low, node)};
-    if (node->op == OP_CONCAT)
-        return (Lowered){.view = concat_view(low, node, hint)};
-    if (node_is_step(node))
+    switch (node_class(node)) {
+    case CLASS_SOURCE: return (Lowered){.view = source_view(low, node, hint)};
+    case CLASS_VIEW: return (Lowered){.view = derive_view(low, node)};
+    case CLASS_CONCAT: return (Lowered){.view = concat_view(low, node, hint)};
+    case CLASS_RESULT: return (Lowered){.view = new_view(low, node, STORAGE_ARENA, ROW_MAJOR)};
+    case CLASS_WRITE: return (Lowered){.view = write_view(low, node)};
+    case CLASS_MAP:
+    case CLASS_REDUCE:
         return (Lowered){.view = new_view(low, node, STORAGE_NONE, follow_inputs(low, node, hint))};
-    AnchorLayout anchor = anchor_layout(low, node, hint);
-    View view = new_view(low, node, STORAGE_NONE, anchor.order);
-    return (Lowered){.view = view, .rows = anchor.rows, .cols = anchor.cols};
+    default: return lay_out_anchor(low, node, hint);
+    }
 }
 
 // A result is read after the step, when a parameter that it is a view of has already changed.
 // So results that are sources get a copy, which this appends.
 static Node *own_copy(Graph *graph, Node *result) {
-    if (op_def(result->root->op)->kind != KIND_SOURCE)
+    if (node_class(result->root) != CLASS_SOURCE)
         return result;
     graph->origin = result->origin;
     graph->phase = result->phase;
@@ -215,10 +210,10 @@ static void add_laid_out(Lowering *low, Node *node, Hint hint) {
 void lower_layout(Lowering *low) {
     Graph *graph = low->graph;
     int count = graph->nodes.count, first_write = 0;
-    while (first_write < count && op_def(graph->nodes.items[first_write]->op)->kind != KIND_WRITE)
+    while (first_write < count && node_class(graph->nodes.items[first_write]) != CLASS_WRITE)
         first_write++;
-    copy_results(graph, low->options.keep_gradients);
-    Hint *hints = collect_hints(graph);
+    copy_results(graph, low->keep_gradients);
+    Hint *hints = collect_hints(low);
     NodeList old = graph->nodes;
     graph->nodes = (NodeList){0};
     for (int i = 0; i < first_write; i++)

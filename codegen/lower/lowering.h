@@ -1,14 +1,14 @@
 // The graph as kernels over buffers: the form that every target's writer reads.
 //
 // A kernel walks one shape, its domain. It has at most one anchor, an op with a primitive of its
-// own (a matmul, a lookup), and then steps that follow it element by element: elementwise ops,
-// reductions and in-place updates. A value that no other kernel reads never goes to memory. On the
-// CPU, a lookup's gradient can also be a step: it reads its inputs whole, as an anchor does.
+// own (a matmul, a lookup), and then an epilogue of ops that go element by element: maps,
+// reductions and in-place updates. A value that no other kernel reads never goes to memory. Where
+// scatters fuse, a lookup's gradient can be in an epilogue too: it reads its inputs whole.
 #ifndef STEPC_LOWERING_H
 #define STEPC_LOWERING_H
 
-#include "codegen/lower/view.h"
-#include "codegen/plan.h"
+#include "base/rounding.h"
+#include "codegen/lower/rules.h"
 
 typedef enum {
     STORAGE_NONE,   // it exists only a tile at a time, inside its kernel
@@ -18,35 +18,35 @@ typedef enum {
     STORAGE_ARENA,
 } Storage;
 
+enum { NO_KERNEL = -1 };
+
 struct Buffer {
+    int id;           // its place in Lowering.buffers
     const Node *node; // whose dtype and elements it has
     Storage storage;
     int64_t elements;
     bool is_gradient; // of a parameter
-    bool is_partial;  // a writer's own: copies of a reduction's result, for each thread or chunk
 
-    // Kernel numbers, or -1 for none.
+    // Kernel numbers, or NO_KERNEL.
     int first_writer, last_writer;
     int last_reader;          // one past the last kernel, if it is read after the step
     int last_shifting_reader; // the last that reads other elements than those it is at
-
-    int64_t offset; // in bytes, within its storage; set by the writer
 };
 
 typedef struct {
-    Buffer *buffer;
+    const Buffer *buffer;
     bool writes;
 } Access;
 
 typedef struct {
     int number;
     NodeList ops;
-    const Node *anchor; // steps[0], or NULL
+    const Node *anchor; // ops[0], or NULL
     Shape domain;
     Order order;
 
     // An anchor works on matrices, whose rows and columns are these dimensions of the domain. In a
-    // kernel without one, `cols` is set only if a step uses a reduction along whole rows.
+    // kernel without one, `cols` is set only if an op uses a reduction along whole rows.
     DimSet rows, cols;
 
     Phase phase;
@@ -57,69 +57,25 @@ typedef struct {
 // What is decided about one node.
 typedef struct {
     View view;
-    DimSet rows, cols; // of an anchor
-    bool prepared;     // it is the same at every step
-    bool waits;        // a product that is made only when the scatter that follows it is
-    Node *follows;     // of that scatter: the product, whose kernel it is a step of
-    Kernel *kernel;    // NULL for sources and views
+    DimSet rows, cols;  // of an anchor
+    bool stores_result; // as its AnchorRule says
+    bool prepared;      // it is the same at every step
+    bool waits;         // a product that is made only when the scatter that follows it is
+    Node *follows;      // of that scatter: the product, in whose epilogue it is
+    Kernel *kernel;     // NULL unless it computes
 } Lowered;
 
-struct TargetRules {
-    bool for_cuda;
-};
-
-typedef struct Lowering {
+struct Lowering {
     Graph *graph;
-    struct {
-        bool for_cuda, no_fuse, keep_gradients;
-    } options;
+    TargetRules rules;
+    bool keep_gradients;
     LIST(Lowered) nodes; // by node id
     LIST(Buffer *) buffers;
     LIST(Kernel *) kernels; // the prepared ones come first
     int prepared_count;
-} Lowering;
+};
 
-static inline Lowered *lowered(const Lowering *low, const Node *node) {
-    return &low->nodes.items[node->id];
-}
-
-static inline Buffer *buffer_of(const Lowering *low, const Node *node) {
-    return lowered(low, node)->view.buffer;
-}
-
-// The node's view, broadcast to the kernel's domain.
-static inline View view_in(const Lowering *low, const Kernel *kernel, const Node *node) {
-    return view_broadcast(&lowered(low, node)->view, node->shape.rank, kernel->domain.rank);
-}
-
-// It is computed or updated element by element, so it can follow in another node's kernel.
-bool node_is_step(const Node *node);
-
-// It is a convolution or a pool, or a gradient of one.
-bool node_slides(const Node *node);
-
-// It is attention or its gradient.
-bool node_attends(const Node *node);
-
-// NULL if it has none.
-const Node *attention_bias(const Node *node);
-
-// It divides integers by something that is only known when the step runs.
-bool node_may_divide_by_zero(const Node *node);
-
-// The step has one element for each row of the domain, and not for each of its elements.
-static inline bool kernel_op_is_per_row(const Kernel *kernel, const Node *step) {
-    return !shape_equal(&step->shape, &kernel->domain);
-}
-
-// "matmul + add + gelu"
-const char *kernel_ops_text(Arena *arena, const Kernel *kernel);
-
-// The dimension of the domain that lies innermost.
-DimSet kernel_innermost(const Kernel *kernel);
-
-// A reduction is complete within a tile, and so usable there, only if it runs along its rows.
-bool kernel_reduces_rows(const Kernel *kernel, const Node *reduction);
+// The passes, in order.
 
 // Gives every node a view, and inserts a copy wherever no view will do.
 void lower_layout(Lowering *low);
@@ -139,12 +95,70 @@ void lower_ranges(const Lowering *low, Plan *plan);
 // The most memory that is in use at once.
 MemoryUse lower_memory(const Lowering *low);
 
+// NULL if what has been decided so far is sound, else what is wrong with it.
+const char *lowering_verify(const Lowering *low);
+
+void lowering_print_views(Text *out, const Lowering *low);
+void lowering_print_kernels(Text *out, const Lowering *low, const Plan *plan);
+
+// Questions about nodes, buffers and kernels.
+
+static inline Lowered *lowered(const Lowering *low, const Node *node) {
+    return &low->nodes.items[node->id];
+}
+
+static inline const View *view_of(const Lowering *low, const Node *node) {
+    return &lowered(low, node)->view;
+}
+
+static inline Buffer *buffer_of(const Lowering *low, const Node *node) {
+    return view_of(low, node)->buffer;
+}
+
+// The node's view, broadcast to the kernel's domain.
+static inline View view_in(const Lowering *low, const Kernel *kernel, const Node *node) {
+    return view_broadcast(view_of(low, node), node->shape.rank, kernel->domain.rank);
+}
+
+// It goes element by element, so it can be in another node's epilogue.
+bool node_is_fusible(const Node *node);
+
+// It has a primitive of its own.
+bool node_is_anchor(const Node *node);
+
+// It divides integers by something that is only known when the step runs.
+bool node_may_divide_by_zero(const Node *node);
+
+// Of attention or its gradient. NULL if it has none.
+const Node *attention_bias(const Node *node);
+
+// The dimensions that count the rows of an op of the class "row".
+int row_op_rank(const Node *node);
+
+bool buffer_is_in_memory(const Buffer *buffer);
 Count buffer_bytes(const Buffer *buffer);
 
 // The last kernel that needs the buffer.
 int buffer_last_use(const Buffer *buffer);
 
-void lowering_print_views(Text *out, const Lowering *low);
-void lowering_print_kernels(Text *out, const Lowering *low, const Plan *plan);
+// The op has one element for each row of the domain, and not for each of its elements.
+bool kernel_op_is_per_row(const Kernel *kernel, const Node *node);
+
+// The kernel hands the node's value from op to op, and does not read it back from memory.
+bool kernel_holds(const Lowering *low, const Kernel *kernel, const Node *node);
+
+bool kernel_writes(const Kernel *kernel, const Buffer *buffer);
+
+// Its main layer, and what it does for it: "linear", "linear.grad_weight"
+const char *kernel_title(Arena *arena, const Kernel *kernel);
+
+// "matmul + add + gelu"
+const char *kernel_ops_text(Arena *arena, const Kernel *kernel);
+
+// The dimension of the domain that lies innermost.
+DimSet kernel_innermost(const Kernel *kernel);
+
+// A reduction is complete within a tile, and so usable there, only if it runs along its rows.
+bool kernel_reduces_rows(const Kernel *kernel, const Node *reduction);
 
 #endif

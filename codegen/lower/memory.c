@@ -1,14 +1,6 @@
 // How much memory a step needs, from the lifetimes of its buffers.
 #include "codegen/lower/lowering.h"
 
-Count buffer_bytes(const Buffer *buffer) {
-    return count_bytes((Count)buffer->elements, buffer->node->dtype);
-}
-
-int buffer_last_use(const Buffer *buffer) {
-    return buffer->last_reader > buffer->last_writer ? buffer->last_reader : buffer->last_writer;
-}
-
 static Count *lasting_total(MemoryUse *use, const Node *node) {
     LeafKind kind = node->op == OP_LEAF ? node->attr.leaf->kind : LEAF_LITERAL;
     if (kind == LEAF_PARAMETER || kind == LEAF_BUFFER)

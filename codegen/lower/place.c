@@ -5,10 +5,17 @@
 enum { ALIGNMENT = 64, SMALL_BYTES = 1 << 15 };
 #define MAX_BYTES ((Count)1 << 52)
 
-bool place_check_size(const Lowering *low, Diag *diag) {
+bool placement_start(Placement *placement, const Lowering *low, Diag *diag) {
+    *placement = (Placement){0};
     Count bytes = 0;
-    for (int i = 0; i < low->buffers.count; i++)
-        bytes += buffer_bytes(low->buffers.items[i]);
+    for (int i = 0; i < low->buffers.count; i++) {
+        const Buffer *buffer = low->buffers.items[i];
+        const DTypeTraits *traits = dtype_traits(buffer->node->dtype);
+        if (!traits->c_type)
+            return diag_error(diag, "tensors of %s can be counted, but not compiled", traits->name);
+        bytes += buffer_bytes(buffer);
+        LIST_PUSH(low->graph->arena, &placement->buffers, buffer);
+    }
     return bytes <= MAX_BYTES ||
            diag_error(diag,
                       "the model is too large to compile: its tensors hold %s bytes; "
@@ -16,46 +23,64 @@ bool place_check_size(const Lowering *low, Diag *diag) {
                       count_text(low->graph->arena, bytes));
 }
 
-int64_t place_bytes(const Buffer *buffer) {
+const Buffer *placement_add(Placement *placement, const Lowering *low, const Node *node,
+                            int64_t elements) {
+    Buffer *buffer = ARENA_NEW(low->graph->arena, Buffer, 1);
+    int kernel = lowered(low, node)->kernel->number;
+    *buffer = (Buffer){.id = placement->buffers.count,
+                       .node = node,
+                       .storage = STORAGE_ARENA,
+                       .elements = elements,
+                       .first_writer = kernel,
+                       .last_writer = kernel};
+    LIST_PUSH(low->graph->arena, &placement->buffers, buffer);
+    return buffer;
+}
+
+int64_t placement_bytes(const Buffer *buffer) {
     return round_up((int64_t)buffer_bytes(buffer), ALIGNMENT);
 }
 
-// Places the buffers of at least `least` bytes and under `limit`, from `start` on. Returns their
-// span.
-static int64_t place_in_arena(const Lowering *low, int64_t least, int64_t limit, int64_t start) {
+// What starts and what ends with one kernel.
+typedef struct {
+    LIST(const Buffer *) born;
+    LIST(Extent *) dying;
+} Turnover;
+
+// Places the small buffers or the large ones, after what the arena holds so far.
+static void place_in_arena(Placement *placement, const Lowering *low, bool small) {
     Arena *arena = low->graph->arena;
     Allocator allocator = {.arena = arena};
-    typedef LIST(Extent *) ExtentList;
-    ExtentList *dying = ARENA_NEW(arena, ExtentList, low->kernels.count + 1);
-    for (int k = 0; k < low->kernels.count; k++) {
-        const Kernel *kernel = low->kernels.items[k];
-        for (int i = 0; i < kernel->accesses.count; i++) {
-            Buffer *buffer = kernel->accesses.items[i].buffer;
-            int64_t bytes = place_bytes(buffer);
-            if (buffer->storage != STORAGE_ARENA || buffer->first_writer != k || bytes < least ||
-                bytes >= limit)
-                continue;
-            Extent *extent = allocator_take(&allocator, bytes);
-            buffer->offset = start + extent->offset;
-            LIST_PUSH(arena, &dying[buffer_last_use(buffer)], extent);
-        }
-        for (int i = 0; i < dying[k].count; i++)
-            allocator_give_back(&allocator, dying[k].items[i]);
+    Turnover *kernels = ARENA_NEW(arena, Turnover, low->kernels.count + 1);
+    for (int i = 0; i < placement->buffers.count; i++) {
+        const Buffer *buffer = placement->buffers.items[i];
+        if (buffer->storage == STORAGE_ARENA && (placement_bytes(buffer) < SMALL_BYTES) == small)
+            LIST_PUSH(arena, &kernels[buffer->first_writer].born, buffer);
     }
-    return allocator.size;
+    for (Turnover *now = kernels; now < kernels + low->kernels.count; now++) {
+        for (int i = 0; i < now->born.count; i++) {
+            const Buffer *buffer = now->born.items[i];
+            Extent *extent = allocator_take(&allocator, placement_bytes(buffer));
+            placement->offsets[buffer->id] = placement->bytes[STORAGE_ARENA] + extent->offset;
+            LIST_PUSH(arena, &kernels[buffer_last_use(buffer)].dying, extent);
+        }
+        for (int i = 0; i < now->dying.count; i++)
+            allocator_give_back(&allocator, now->dying.items[i]);
+    }
+    placement->bytes[STORAGE_ARENA] += allocator.size;
 }
 
-void place_buffers(const Lowering *low, Placement *placement) {
-    *placement = (Placement){0};
-    for (int i = 0; i < low->buffers.count; i++) {
-        Buffer *buffer = low->buffers.items[i];
+void placement_finish(Placement *placement, const Lowering *low) {
+    placement->offsets = ARENA_NEW(low->graph->arena, int64_t, placement->buffers.count);
+    for (int i = 0; i < placement->buffers.count; i++) {
+        const Buffer *buffer = placement->buffers.items[i];
         if (buffer->storage == STORAGE_STORED || buffer->storage == STORAGE_INPUT) {
-            buffer->offset = placement->bytes[buffer->storage];
-            placement->bytes[buffer->storage] += place_bytes(buffer);
+            placement->offsets[i] = placement->bytes[buffer->storage];
+            placement->bytes[buffer->storage] += placement_bytes(buffer);
         }
     }
     // Small buffers that last, such as a bias's gradient, would split the holes that large ones
     // need.
-    int64_t small = place_in_arena(low, 0, SMALL_BYTES, 0);
-    placement->bytes[STORAGE_ARENA] = small + place_in_arena(low, SMALL_BYTES, INT64_MAX, small);
+    place_in_arena(placement, low, true);
+    place_in_arena(placement, low, false);
 }

@@ -4,25 +4,24 @@
 
 #include "codegen/lower/lowering.h"
 
+// The plan's buffers, and then any that a target adds for use within one kernel.
 typedef struct {
+    LIST(const Buffer *) buffers;
+    int64_t *offsets; // by buffer id: in bytes, within its storage
     int64_t bytes[STORAGE_ARENA + 1];
 } Placement;
 
-static inline int64_t divide_up(int64_t a, int64_t b) {
-    return (a + b - 1) / b;
-}
+// Fails for a dtype that no target stores, and for a model that no machine could hold. Below that,
+// no offset or job count overflows.
+bool placement_start(Placement *placement, const Lowering *low, Diag *diag);
 
-static inline int64_t round_up(int64_t a, int64_t unit) {
-    return divide_up(a, unit) * unit;
-}
+// Adds so many elements, of the node's dtype, that last as long as the node's kernel runs.
+const Buffer *placement_add(Placement *placement, const Lowering *low, const Node *node,
+                            int64_t elements);
 
-// Fails for a model that no machine could hold. Below that, no offset or job count overflows.
-bool place_check_size(const Lowering *low, Diag *diag);
-
-// An arena buffer is placed if some kernel's accesses list it.
-void place_buffers(const Lowering *low, Placement *placement);
+void placement_finish(Placement *placement, const Lowering *low);
 
 // What a buffer takes up, with its padding.
-int64_t place_bytes(const Buffer *buffer);
+int64_t placement_bytes(const Buffer *buffer);
 
 #endif

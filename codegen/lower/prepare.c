@@ -1,8 +1,7 @@
 // Finds what never changes, so that it is computed once: tables made from constants, and vectors
-// made from weights that are not trained, such as batch norm's scale in inference. Anything that
-// counts as FLOPs stays in the step.
+// made from weights that are not trained, such as batch norm's scale in inference. Products stay in
+// the step, since they are what it is measured by.
 #include "codegen/lower/lowering.h"
-#include "ir/ops/op.h"
 
 enum { MAX_PREPARED_CONSTANT = 1 << 22, MAX_PREPARED_VECTOR = 1 << 16 };
 
@@ -18,8 +17,8 @@ static Invariance source_invariance(const Node *node) {
 }
 
 static Invariance invariance(const Node *node, const Invariance *known) {
-    OpKind kind = op_def(node->op)->kind;
-    if (kind == KIND_SOURCE)
+    OpClass class = node_class(node);
+    if (class == CLASS_SOURCE)
         return source_invariance(node);
     if (node->op == OP_DROPOUT)
         return VARIES;
@@ -30,13 +29,13 @@ static Invariance invariance(const Node *node, const Invariance *known) {
         least = known[x->id] < least ? known[x->id] : least;
         largest = shape_size(&x->shape) > largest ? shape_size(&x->shape) : largest;
     }
-    if (kind == KIND_VIEW)
+    if (class == CLASS_VIEW || class == CLASS_RESULT)
         return least;
     int64_t limit = least == FROM_CONSTANTS ? MAX_PREPARED_CONSTANT : 0;
     for (int d = 0; least == FROM_WEIGHTS && d < node->shape.rank; d++)
         if (node->shape.dim[d] == largest)
             limit = MAX_PREPARED_VECTOR;
-    return kind == KIND_WRITE || node->cost.flops || largest > limit ? VARIES : least;
+    return class == CLASS_WRITE || class == CLASS_PRODUCT || largest > limit ? VARIES : least;
 }
 
 void lower_prepare(Lowering *low) {

@@ -4,12 +4,14 @@
 #include "codegen/lower/lowering.h"
 
 static void print_view(Text *out, const Lowering *low, const Node *node) {
-    const View *view = &lowered(low, node)->view;
+    const View *view = view_of(low, node);
     text_printf(out, "      in %%%d + %" PRId64 ", strides [", view->buffer->node->id,
                 view->offset);
     for (int d = 0; d < node->shape.rank; d++)
         text_printf(out, "%s%" PRId64, d ? ", " : "", view->stride[d]);
-    text_put(out, "]\n");
+    const Lowered *own = lowered(low, node);
+    text_printf(out, "]%s%s\n", own->prepared ? ", the same at every step" : "",
+                own->waits ? ", waits for its scatter" : "");
 }
 
 void lowering_print_views(Text *out, const Lowering *low) {
@@ -41,10 +43,11 @@ void lowering_print_kernels(Text *out, const Lowering *low, const Plan *plan) {
             print_range(out, &plan->ranges.items[i - low->prepared_count]);
         text_printf(out, "  kernel %d over %s\n", i, shape_text(out->arena, &kernel->domain));
         for (int s = 0; s < kernel->ops.count; s++) {
-            const Node *step = kernel->ops.items[s];
-            text_put(out, buffer_of(low, step)->storage == STORAGE_NONE ? "      " : "    * ");
-            ir_print_node(out, step);
-            text_put(out, "\n");
+            for (const Node *node = kernel->ops.items[s]; node; node = node->next_result) {
+                text_put(out, buffer_of(low, node)->storage == STORAGE_NONE ? "      " : "    * ");
+                ir_print_node(out, node);
+                text_put(out, "\n");
+            }
         }
     }
 }

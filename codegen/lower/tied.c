@@ -23,7 +23,7 @@ static bool can_wait(const Lowering *low, const Node *product, const Node *scatt
 }
 
 void lower_tie(Lowering *low) {
-    if (low->options.no_fuse || low->options.for_cuda)
+    if (!low->rules.fusion.scatters)
         return;
     const int *readers = count_readers(low->graph);
     for (int i = 0; i < low->graph->nodes.count; i++) {

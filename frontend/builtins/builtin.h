@@ -6,7 +6,8 @@
 #include "frontend/language/eval.h"
 
 struct Builtin {
-    // As after `block`. A default may mention only the parameters before it.
+    // As after `block`. A default may mention only the parameters before it. A row without one is
+    // left out of the language.
     const char *signature;
 
     // The arguments come in the signature's order, with their kinds checked and defaults filled
@@ -20,6 +21,7 @@ extern const Builtin builtins_experts[];
 extern const Builtin builtins_image[];
 extern const Builtin builtins_layer[];
 extern const Builtin builtins_reduce[];
+extern const Builtin builtins_row[];
 extern const Builtin builtins_shape[];
 extern const Builtin builtins_value[];
 

@@ -107,16 +107,13 @@ static Value run_float(Evaluator *ev, const Value *args) {
 }
 
 const Builtin builtins_elementwise[] = {
-    {"exp(x: tensor or float)", run_row},
-    {"log(x: tensor or float)", run_row},
-    {"sqrt(x: tensor or float)", run_row},
-    {"sin(x: tensor or float)", run_row},
-    {"cos(x: tensor or float)", run_row},
-    {"tanh(x: tensor or float)", run_row},
-    {"rsqrt(x: tensor)", run_row},
-    {"relu(x: tensor or float)", run_row},
-    {"sigmoid(x: tensor or float)", run_row},
-    {"silu(x: tensor or float)", run_row},
+#define OPERANDS_1 "(x: tensor or float)"
+#define OPERANDS_2 "(a: tensor or float, b: tensor or float)"
+#define OPERANDS_3 "(a: tensor or float, b: tensor or float, c: tensor or float)"
+#define REAL(name, arity, ...) {#name OPERANDS_##arity, run_row},
+#define BOTH REAL
+#define FUNCTIONS_ONLY
+#include "base/tables/elementwise.def"
     {"_muladd(a: tensor, b: tensor or float, c: tensor or float)", run_row},
     {"_gelu(x: tensor or float)", run_row},
     {"_gelu_tanh(x: tensor or float)", run_row},

@@ -8,7 +8,8 @@
 
 // Gives each row's choices, then the three parts of their Routing.
 static Value run_route(Evaluator *ev, const Value *args) {
-    Node *scores = args[0].tensor, *choices = ir_top_k(ev->graph, scores, args[1].integer);
+    Node *scores = ir_cast(ev->graph, args[0].tensor, DTYPE_FP32);
+    Node *choices = ir_row_op(ev->graph, OP_TOP_K, &scores, 1, args[1].integer);
     Routing routing = ir_route(ev->graph, choices, shape_back(&scores->shape, 1));
     if (!routing.starts)
         return eval_tensor(ev, NULL);

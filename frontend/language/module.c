@@ -52,7 +52,9 @@ static bool run_module(Evaluator *ev, Module *module) {
 }
 
 static void add_builtins(Evaluator *ev, const Builtin *table) {
-    for (const Builtin *builtin = table; builtin->signature; builtin++) {
+    for (const Builtin *builtin = table; builtin->run; builtin++) {
+        if (!builtin->signature)
+            continue;
         Source source = {"builtin", builtin->signature};
         const Block *block =
             parse_signature(ev->arena, arena_copy(ev->arena, &source, sizeof source), ev->diag);
@@ -76,6 +78,7 @@ bool eval_load_library(Evaluator *ev) {
     add_builtins(ev, builtins_image);
     add_builtins(ev, builtins_layer);
     add_builtins(ev, builtins_reduce);
+    add_builtins(ev, builtins_row);
     add_builtins(ev, builtins_shape);
     add_builtins(ev, builtins_value);
     predefine(ev, "training", value_bool(ev->graph->training));

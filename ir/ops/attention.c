@@ -28,10 +28,12 @@ static bool attention_shape(Graph *graph, Node *node) {
 }
 
 // An input's gradient as each query head makes it, before heads that share keys are added up.
-static Shape per_query_head(const Node *node, int input) {
-    Shape shape = node->inputs[input]->shape;
-    shape.dim[1] = node->inputs[QUERY]->shape.dim[1];
-    return shape;
+static bool attention_grad_result(const Node *node, int index, Node *result) {
+    if (index > (node->attr.attention->bias_gradient ? BIAS : VALUE))
+        return false;
+    result->shape = node->inputs[index]->shape;
+    result->shape.dim[1] = node->inputs[QUERY]->shape.dim[1];
+    return true;
 }
 
 static Node *sum_groups(Graph *graph, Node *g, const Shape *shape) {
@@ -44,24 +46,18 @@ static Node *sum_groups(Graph *graph, Node *g, const Shape *shape) {
 static void attention_gradient(Backward *back, Node *node, Node *g) {
     Graph *graph = backward_graph(back);
     int count = node->input_count;
-    int made = count > BIAS && backward_wants(back, node->inputs[BIAS]) ? BIAS + 1 : BIAS;
     Node *inputs[BIAS + 2];
-    int64_t start[BIAS + 2] = {0};
-    for (int i = 0; i < count; i++) {
+    for (int i = 0; i < count; i++)
         inputs[i] = backward_saved(back, node->inputs[i]);
-        start[i + 1] = start[i] + inputs[i]->shape.dim[2] * inputs[i]->shape.dim[3];
-    }
     inputs[count] = g;
-    Shape shape = SHAPE(g->shape.dim[0], g->shape.dim[1], start[made]);
-    Node sketch = {.op = OP_ATTENTION_GRAD, .shape = shape, .attr = node->attr};
-    Node *all = op_build(graph, sketch, inputs, count + 1);
-    for (int i = 0; i < made; i++) {
-        if (!backward_wants(back, node->inputs[i]))
-            continue;
-        Node *part = ir_slice(graph, all, 2, start[i], start[i + 1]);
-        part = ir_reshape(graph, part, per_query_head(node, i));
-        backward_add(back, node->inputs[i], sum_groups(graph, part, &node->inputs[i]->shape));
-    }
+    Attention *how = arena_copy(graph->arena, node->attr.attention, sizeof *how);
+    how->bias_gradient = count > BIAS && backward_wants(back, node->inputs[BIAS]);
+    Node sketch = {
+        .op = OP_ATTENTION_GRAD, .shape = node->inputs[QUERY]->shape, .attr.attention = how};
+    Node *part = op_build(graph, sketch, inputs, count + 1);
+    for (int i = 0; part; i++, part = part->next_result)
+        if (backward_wants(back, node->inputs[i]))
+            backward_add(back, node->inputs[i], sum_groups(graph, part, &node->inputs[i]->shape));
 }
 
 // 1 + 2 + ... + n, with no term above `most`.
@@ -113,10 +109,16 @@ static void describe_attention(Text *out, const Node *node) {
         text_printf(out, " softcap %g", attention->softcap);
 }
 
-DEFINE_OP(attention, KIND_COMPUTE, attention_shape, attention_gradient, attention_cost,
-          describe_attention);
-DEFINE_OP(attention_grad, KIND_COMPUTE, op_shape_given, op_no_gradient, attention_cost,
-          describe_attention);
+// As if nothing were masked, and values were as wide as keys.
+static int64_t attention_depth(const Node *node) {
+    return node->inputs[KEY]->shape.dim[2] * (node->op == OP_ATTENTION ? 2 : 4);
+}
+
+DEFINE_OP(attention, attention_shape, attention_gradient, attention_cost,
+          .describe = describe_attention, .depth = attention_depth);
+DEFINE_OP(attention_grad, op_shape_given, op_no_gradient, attention_cost,
+          .describe = describe_attention, .result = attention_grad_result,
+          .depth = attention_depth);
 
 Node *ir_attention(Graph *graph, Node *q, Node *k, Node *v, Node *bias, Attention attention) {
     Node *inputs[] = {ir_cast(graph, q, DTYPE_FP32), ir_cast(graph, k, DTYPE_FP32),

@@ -92,8 +92,7 @@ static Cost elementwise_cost(const Node *node) {
     return cost;
 }
 
-DEFINE_OP(elementwise, KIND_COMPUTE, elementwise_shape, elementwise_gradient, elementwise_cost,
-          NULL);
+DEFINE_OP(elementwise, elementwise_shape, elementwise_gradient, elementwise_cost);
 
 static bool is_constant(const Node *node, double value) {
     return node->op == OP_CONSTANT &&
@@ -175,7 +174,7 @@ static bool cast_shape(Graph *graph, Node *node) {
     return same_shape(graph, node);
 }
 
-DEFINE_OP(cast, KIND_COMPUTE, cast_shape, op_no_gradient, op_cost_moving, NULL);
+DEFINE_OP(cast, cast_shape, op_no_gradient, op_cost_moving);
 
 static bool is_comparison(const Node *node) {
     Elementwise op = node->op == OP_ELEMENTWISE ? node->attr.elementwise : EW_COUNT;
@@ -208,7 +207,7 @@ static void describe_dropout(Text *out, const Node *node) {
     text_printf(out, "p %g stream %d", node->attr.dropout.p, node->attr.dropout.stream);
 }
 
-DEFINE_OP(dropout, KIND_COMPUTE, same_shape, dropout_gradient, dropout_cost, describe_dropout);
+DEFINE_OP(dropout, same_shape, dropout_gradient, dropout_cost, .describe = describe_dropout);
 
 Node *ir_dropout(Graph *graph, Node *x, double p) {
     x = ir_cast(graph, x, DTYPE_FP32);

@@ -1,8 +1,22 @@
 // Mixture of experts: rows are sorted by expert, and each run of them meets its own matrix. The
 // number of rows in all is static, so the count is exact whatever the router decides.
+#include "base/rounding.h"
 #include "ir/ops/op.h"
 
-DEFINE_OP(route, KIND_COMPUTE, op_shape_given, op_no_gradient, op_cost_moving, NULL);
+enum { PLACES = 1, STARTS }; // the results after the order
+
+static bool route_shape(Graph *graph, Node *node) {
+    (void)graph;
+    node->shape = node->inputs[0]->shape;
+    return true;
+}
+
+static bool route_result(const Node *node, int index, Node *result) {
+    result->shape = index == PLACES ? node->shape : SHAPE(node->attr.integer + 1);
+    return index <= STARTS;
+}
+
+DEFINE_OP(route, route_shape, op_no_gradient, op_cost_moving, .result = route_result);
 
 Routing ir_route(Graph *graph, Node *choices, int64_t experts) {
     if (!choices)
@@ -11,25 +25,21 @@ Routing ir_route(Graph *graph, Node *choices, int64_t experts) {
         op_fail(graph, "only the top choices among the experts can be routed");
         return (Routing){0};
     }
-    int64_t n = shape_size(&choices->shape);
-    Node sketch = {.op = OP_ROUTE, .shape = SHAPE(2 * n + experts + 1)};
-    Node *all = OP_BUILD(graph, sketch, ir_reshape(graph, choices, SHAPE(n)));
-    return (Routing){ir_slice(graph, all, 0, 0, n), ir_slice(graph, all, 0, n, 2 * n),
-                     ir_slice(graph, all, 0, 2 * n, sketch.shape.dim[0])};
+    Node *flat = ir_reshape(graph, choices, SHAPE(shape_size(&choices->shape)));
+    Node *order = ir_row_op(graph, OP_ROUTE, &flat, 1, experts);
+    return order ? (Routing){order, order->next_result, order->next_result->next_result}
+                 : (Routing){0};
 }
 
 // The runs must be a routing's own, since nothing checks them when the step runs.
 static bool expert_matmul_shape(Graph *graph, Node *node) {
     const Node *x = node->inputs[0], *weights = node->inputs[1], *starts = node->inputs[2];
-    const Node *route = starts->root;
+    const Node *route = starts->op == OP_RESULT ? starts->inputs[0] : NULL;
     node->shape = SHAPE(x->shape.dim[0], shape_back(&weights->shape, 1));
     if (x->shape.rank == 2 && weights->shape.rank == 3 &&
-        x->shape.dim[1] == weights->shape.dim[1] && route->op == OP_ROUTE &&
-        starts->op == OP_SLICE && starts->inputs[0] == route &&
-        route->inputs[0]->shape.dim[0] == x->shape.dim[0] &&
-        starts->attr.slice.start == 2 * x->shape.dim[0] &&
-        starts->shape.dim[0] == weights->shape.dim[0] + 1 &&
-        starts->shape.dim[0] == route->shape.dim[0] - 2 * x->shape.dim[0])
+        x->shape.dim[1] == weights->shape.dim[1] && route && route->op == OP_ROUTE &&
+        starts->attr.index == STARTS && route->shape.dim[0] == x->shape.dim[0] &&
+        route->attr.integer == weights->shape.dim[0])
         return true;
     return op_fail(graph, "cannot multiply the routed rows %s by the experts %s",
                    op_shape_text(graph, x), op_shape_text(graph, weights));
@@ -68,9 +78,18 @@ static Cost expert_outer_cost(const Node *node) {
     return cost;
 }
 
-DEFINE_OP(expert_matmul, KIND_COMPUTE, expert_matmul_shape, expert_matmul_gradient,
-          expert_matmul_cost, NULL);
-DEFINE_OP(expert_outer, KIND_COMPUTE, op_shape_given, op_no_gradient, expert_outer_cost, NULL);
+static int64_t expert_matmul_depth(const Node *node) {
+    return node->inputs[0]->shape.dim[1];
+}
+
+static int64_t expert_outer_depth(const Node *node) {
+    return divide_up(node->inputs[0]->shape.dim[0], node->shape.dim[0]);
+}
+
+DEFINE_OP(expert_matmul, expert_matmul_shape, expert_matmul_gradient, expert_matmul_cost,
+          .depth = expert_matmul_depth);
+DEFINE_OP(expert_outer, op_shape_given, op_no_gradient, expert_outer_cost,
+          .depth = expert_outer_depth);
 
 Node *ir_expert_matmul(Graph *graph, Node *x, Node *weights, Node *starts) {
     x = ir_cast(graph, x, DTYPE_FP32);

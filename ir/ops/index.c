@@ -39,7 +39,7 @@ static Cost take_cost(const Node *node) {
     return (Cost){.bytes = 2 * op_bytes(node) + op_bytes(node->inputs[1])};
 }
 
-DEFINE_OP(take, KIND_COMPUTE, take_shape, take_gradient, take_cost, NULL);
+DEFINE_OP(take, take_shape, take_gradient, take_cost);
 
 static Cost take_grad_cost(const Node *node) {
     Cost cost = op_cost_moving(node);
@@ -47,7 +47,7 @@ static Cost take_grad_cost(const Node *node) {
     return cost;
 }
 
-DEFINE_OP(take_grad, KIND_COMPUTE, op_shape_given, op_no_gradient, take_grad_cost, NULL);
+DEFINE_OP(take_grad, op_shape_given, op_no_gradient, take_grad_cost);
 
 Node *ir_take(Graph *graph, Node *table, Node *ids, int64_t skipped) {
     return OP_BUILD(graph, ((Node){.op = OP_TAKE, .attr.skipped = skipped}), table, ids);
@@ -117,10 +117,8 @@ static Cost cross_entropy_cost(const Node *node) {
     return cost;
 }
 
-DEFINE_OP(cross_entropy, KIND_COMPUTE, cross_entropy_shape, cross_entropy_gradient,
-          cross_entropy_cost, NULL);
-DEFINE_OP(cross_entropy_grad, KIND_COMPUTE, op_shape_given, op_no_gradient, cross_entropy_cost,
-          NULL);
+DEFINE_OP(cross_entropy, cross_entropy_shape, cross_entropy_gradient, cross_entropy_cost);
+DEFINE_OP(cross_entropy_grad, op_shape_given, op_no_gradient, cross_entropy_cost);
 
 static Node *sum_of_all(Graph *graph, Node *x) {
     return x ? ir_reduce(graph, REDUCE_SUM, x, (1U << x->shape.rank) - 1) : NULL;

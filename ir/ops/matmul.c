@@ -52,13 +52,17 @@ static void matmul_gradient(Backward *back, Node *node, Node *g) {
     backward_add(back, b, flipped ? transposed(graph, product) : product);
 }
 
+static int64_t matmul_depth(const Node *node) {
+    return shape_back(&node->inputs[0]->shape, 1);
+}
+
 static Cost matmul_cost(const Node *node) {
     Cost cost = op_cost_moving(node);
-    cost.flops = (Count)shape_size(&node->shape) * shape_back(&node->inputs[0]->shape, 1) * 2;
+    cost.flops = (Count)shape_size(&node->shape) * matmul_depth(node) * 2;
     return cost;
 }
 
-DEFINE_OP(matmul, KIND_COMPUTE, matmul_shape, matmul_gradient, matmul_cost, NULL);
+DEFINE_OP(matmul, matmul_shape, matmul_gradient, matmul_cost, .depth = matmul_depth);
 
 static Node *with_batch(Graph *graph, Node *x, Shape batch) {
     batch.dim[batch.rank++] = shape_back(&x->shape, 2);

@@ -37,7 +37,7 @@ static Cost normalize_cost(const Node *node) {
     return cost;
 }
 
-DEFINE_OP(normalize, KIND_COMPUTE, normalize_shape, normalize_gradient, normalize_cost, NULL);
+DEFINE_OP(normalize, normalize_shape, normalize_gradient, normalize_cost);
 
 Normalized ir_normalize(Graph *graph, Node *x, Norm norm, double eps) {
     if (x && norm.groups &&

@@ -2,7 +2,7 @@
 
 const OpDef *op_def(Op op) {
     static const OpDef *const defs[OP_COUNT] = {
-#define OP(NAME, name) &op_##name,
+#define OP(NAME, name, ...) &op_##name,
 #include "ir/ops/ops.def"
 #undef OP
     };
@@ -34,8 +34,28 @@ Node *op_build(Graph *graph, Node sketch, Node *const *inputs, int count) {
     }
     Node *node = arena_copy(graph->arena, &sketch, sizeof sketch);
     graph_append(graph, node);
+    const OpDef *def = op_def(node->op);
+    for (int i = 1; def->result && def->result(node, i, &sketch); i++)
+        if (!OP_BUILD(graph, ((Node){.op = OP_RESULT, .attr.index = i}), node))
+            return NULL;
     return node;
 }
+
+Node *ir_row_op(Graph *graph, Op op, Node *const *inputs, int count, int64_t integer) {
+    return op_build(graph, (Node){.op = op, .attr.integer = integer}, inputs, count);
+}
+
+static bool result_shape(Graph *graph, Node *node) {
+    const OpDef *maker = op_def(node->inputs[0]->op);
+    return (maker->result && maker->result(node->inputs[0], node->attr.index, node)) ||
+           op_fail(graph, "%s has no result %d", node_name(node->inputs[0]), node->attr.index);
+}
+
+static void describe_result(Text *out, const Node *node) {
+    text_printf(out, "index %d", node->attr.index);
+}
+
+DEFINE_OP(result, result_shape, op_no_gradient, op_cost_nothing, .describe = describe_result);
 
 bool op_fail(Graph *graph, const char *format, ...) {
     va_list args;
@@ -69,10 +89,16 @@ Cost op_cost_nothing(const Node *node) {
 }
 
 Cost op_cost_moving(const Node *node) {
-    Cost cost = {.bytes = op_bytes(node)};
+    return (Cost){.bytes = op_moved_bytes(node)};
+}
+
+Count op_moved_bytes(const Node *node) {
+    Count bytes = 0;
+    for (const Node *result = node; result; result = result->next_result)
+        bytes += op_bytes(result);
     for (int i = 0; i < node->input_count; i++)
-        cost.bytes += op_bytes(node->inputs[i]);
-    return cost;
+        bytes += op_bytes(node->inputs[i]);
+    return bytes;
 }
 
 Count op_bytes(const Node *node) {

@@ -1,5 +1,5 @@
-// What defines an op, and the helpers that its rules share. The ops themselves are in op_*.c, each
-// with its builder beside it.
+// What defines an op, and the helpers that its rules share. The ops themselves are in the other
+// files of this folder, each with its builder beside it.
 #ifndef STEPC_OP_H
 #define STEPC_OP_H
 
@@ -7,17 +7,7 @@
 
 typedef struct Backward Backward;
 
-typedef enum {
-    KIND_SOURCE,  // has no inputs
-    KIND_VIEW,    // its input's elements, seen another way
-    KIND_COMPUTE, // new elements
-    KIND_WRITE,   // changes its first input in place
-} OpKind;
-
 typedef struct {
-    const char *name;
-    OpKind kind;
-
     // Checks the inputs and attributes, and completes the node's shape. Its dtype is that of its
     // first input, unless this sets another.
     bool (*shape)(Graph *graph, Node *node);
@@ -27,15 +17,23 @@ typedef struct {
 
     Cost (*cost)(const Node *node);
 
-    // The attributes as text for the IR printer, or NULL.
+    // Optional: the attributes as text, for the IR printer.
     void (*describe)(Text *out, const Node *node);
+
+    // Of an op with several results: sets the shape and dtype of result `index`, from 1. False if
+    // there are not so many. Only result 0, the node itself, can pass a gradient on.
+    bool (*result)(const Node *node, int index, Node *result);
+
+    // Of a product: how many terms are summed into each element of its result, on average.
+    int64_t (*depth)(const Node *node);
 } OpDef;
 
-// Every rule must be named, so an op cannot be counted as free by omission.
-#define DEFINE_OP(name, kind, shape, gradient, cost, describe) \
-    const OpDef op_##name = {#name, kind, shape, gradient, cost, describe}
+// The first three rules must be given, so an op cannot be counted as free by omission. The others
+// follow by name.
+#define DEFINE_OP(name, shape_rule, gradient_rule, ...) \
+    const OpDef op_##name = {.shape = shape_rule, .gradient = gradient_rule, .cost = __VA_ARGS__}
 
-#define OP(NAME, name) extern const OpDef op_##name;
+#define OP(NAME, name, ...) extern const OpDef op_##name;
 #include "ir/ops/ops.def"
 #undef OP
 
@@ -44,7 +42,8 @@ const OpDef *op_def(Op op);
 // Applies the shape rule.
 bool op_infer(Graph *graph, Node *node);
 
-// Makes a node from the op, shape, dtype and attr of `sketch`, if its shape rule agrees.
+// Makes a node from the op, shape and attr of `sketch`, if its shape rule agrees, and one for each
+// further result.
 Node *op_build(Graph *graph, Node sketch, Node *const *inputs, int count);
 #define OP_BUILD(graph, sketch, ...) \
     op_build(graph, sketch, (Node *[]){__VA_ARGS__}, COUNT_OF(((Node *[]){__VA_ARGS__})))
@@ -58,10 +57,13 @@ bool op_check_dim(Graph *graph, const Node *x, int dim);
 bool op_shape_given(Graph *graph, Node *node);
 void op_no_gradient(Backward *back, Node *node, Node *g);
 Cost op_cost_nothing(const Node *node);
-Cost op_cost_moving(const Node *node); // reads its inputs and writes its result
+Cost op_cost_moving(const Node *node); // reads its inputs and writes its results
 
 // The size of the elements that `node` really has: a broadcast repeats them for free.
 Count op_bytes(const Node *node);
+
+// The same, of all its inputs and results.
+Count op_moved_bytes(const Node *node);
 
 // The keys and values that an attention node keeps for the steps after it.
 Count ir_cache_bytes(const Node *attention);

@@ -1,6 +1,4 @@
 // The ops that turn many elements into few.
-#include <inttypes.h>
-
 #include "ir/ops/op.h"
 
 static bool reduce_shape(Graph *graph, Node *node) {
@@ -36,7 +34,7 @@ static void describe_reduce(Text *out, const Node *node) {
             text_printf(out, " %d", d);
 }
 
-DEFINE_OP(reduce, KIND_COMPUTE, reduce_shape, reduce_gradient, reduce_cost, describe_reduce);
+DEFINE_OP(reduce, reduce_shape, reduce_gradient, reduce_cost, .describe = describe_reduce);
 
 Node *ir_reduce(Graph *graph, Reduction kind, Node *x, DimSet dims) {
     if (kind == REDUCE_MAX)
@@ -58,30 +56,4 @@ Node *ir_mean(Graph *graph, Node *x, DimSet dims) {
         return sum;
     int64_t count = shape_size(&x->shape) / shape_size(&sum->shape);
     return IR_EW(graph, div, sum, ir_real(graph, (double)count));
-}
-
-static bool top_k_shape(Graph *graph, Node *node) {
-    const Node *x = node->inputs[0];
-    int64_t k = shape_back(&node->shape, 1);
-    node->dtype = DTYPE_INT64;
-    return k <= shape_back(&x->shape, 1) ||
-           op_fail(graph, "cannot take the %" PRId64 " largest along the last dimension of %s", k,
-                   op_shape_text(graph, x));
-}
-
-static Cost top_k_cost(const Node *node) {
-    Cost cost = op_cost_moving(node);
-    cost.elementwise = (Count)shape_size(&node->inputs[0]->shape);
-    return cost;
-}
-
-DEFINE_OP(top_k, KIND_COMPUTE, top_k_shape, op_no_gradient, top_k_cost, NULL);
-
-Node *ir_top_k(Graph *graph, Node *x, int64_t k) {
-    x = ir_cast(graph, x, DTYPE_FP32);
-    if (!x || !op_check_dim(graph, x, 0))
-        return NULL;
-    Node sketch = {.op = OP_TOP_K, .shape = x->shape};
-    sketch.shape.dim[x->shape.rank - 1] = k;
-    return OP_BUILD(graph, sketch, x);
 }

@@ -13,7 +13,7 @@ static void describe_leaf(Text *out, const Node *node) {
         text_put(out, " frozen");
 }
 
-DEFINE_OP(leaf, KIND_SOURCE, op_shape_given, op_no_gradient, op_cost_nothing, describe_leaf);
+DEFINE_OP(leaf, op_shape_given, op_no_gradient, op_cost_nothing, .describe = describe_leaf);
 
 Node *ir_leaf(Graph *graph, Leaf leaf, DType dtype, Shape shape) {
     Leaf *kept = arena_copy(graph->arena, &leaf, sizeof leaf);
@@ -31,8 +31,7 @@ static void describe_constant(Text *out, const Node *node) {
         text_printf(out, "%g", node->attr.real);
 }
 
-DEFINE_OP(constant, KIND_SOURCE, op_shape_given, op_no_gradient, op_cost_nothing,
-          describe_constant);
+DEFINE_OP(constant, op_shape_given, op_no_gradient, op_cost_nothing, .describe = describe_constant);
 
 Node *ir_real(Graph *graph, double value) {
     return op_build(graph, (Node){.op = OP_CONSTANT, .attr.real = value}, NULL, 0);
@@ -43,7 +42,7 @@ Node *ir_integer(Graph *graph, int64_t value) {
     return op_build(graph, sketch, NULL, 0);
 }
 
-DEFINE_OP(iota, KIND_COMPUTE, op_shape_given, op_no_gradient, op_cost_moving, NULL);
+DEFINE_OP(iota, op_shape_given, op_no_gradient, op_cost_moving);
 
 Node *ir_iota(Graph *graph, int64_t count) {
     Node sketch = {.op = OP_IOTA, .dtype = DTYPE_INT64, .shape = SHAPE(count)};
@@ -54,5 +53,5 @@ static void describe_correction(Text *out, const Node *node) {
     text_printf(out, "beta%d", node->attr.index + 1);
 }
 
-DEFINE_OP(correction, KIND_SOURCE, op_shape_given, op_no_gradient, op_cost_nothing,
-          describe_correction);
+DEFINE_OP(correction, op_shape_given, op_no_gradient, op_cost_nothing,
+          .describe = describe_correction);

@@ -16,7 +16,7 @@ static bool reshape_shape(Graph *graph, Node *node) {
                    op_shape_text(graph, x), shape_size(&x->shape), op_shape_text(graph, node));
 }
 
-DEFINE_OP(reshape, KIND_VIEW, reshape_shape, reshape_gradient, op_cost_nothing, NULL);
+DEFINE_OP(reshape, reshape_shape, reshape_gradient, op_cost_nothing);
 
 Node *ir_reshape(Graph *graph, Node *x, Shape shape) {
     if (x && x->op == OP_RESHAPE && shape_is_valid(&shape) &&
@@ -63,7 +63,7 @@ static void describe_permute(Text *out, const Node *node) {
         text_printf(out, " %d", node->attr.order[d]);
 }
 
-DEFINE_OP(permute, KIND_VIEW, permute_shape, permute_gradient, op_cost_nothing, describe_permute);
+DEFINE_OP(permute, permute_shape, permute_gradient, op_cost_nothing, .describe = describe_permute);
 
 Node *ir_permute(Graph *graph, Node *x, const int *order) {
     if (!x || !check_order(graph, x, order))
@@ -107,7 +107,7 @@ static void describe_slice(Text *out, const Node *node) {
     text_printf(out, "dim %d from %" PRId64, node->attr.slice.dim, node->attr.slice.start);
 }
 
-DEFINE_OP(slice, KIND_VIEW, slice_shape, slice_gradient, op_cost_nothing, describe_slice);
+DEFINE_OP(slice, slice_shape, slice_gradient, op_cost_nothing, .describe = describe_slice);
 
 Node *ir_slice(Graph *graph, Node *x, int dim, int64_t start, int64_t end) {
     if (!x || !op_check_dim(graph, x, dim))
@@ -132,7 +132,7 @@ static void expand_gradient(Backward *back, Node *node, Node *g) {
     backward_add(back, node->inputs[0], g);
 }
 
-DEFINE_OP(expand, KIND_VIEW, expand_shape, expand_gradient, op_cost_nothing, NULL);
+DEFINE_OP(expand, expand_shape, expand_gradient, op_cost_nothing);
 
 Node *ir_expand(Graph *graph, Node *x, Shape shape) {
     if (!x || shape_equal(&x->shape, &shape))
@@ -146,7 +146,7 @@ static bool detach_shape(Graph *graph, Node *node) {
     return true;
 }
 
-DEFINE_OP(detach, KIND_VIEW, detach_shape, op_no_gradient, op_cost_nothing, NULL);
+DEFINE_OP(detach, detach_shape, op_no_gradient, op_cost_nothing);
 
 Node *ir_detach(Graph *graph, Node *x) {
     return OP_BUILD(graph, (Node){.op = OP_DETACH}, x);
@@ -186,7 +186,7 @@ static void describe_concat(Text *out, const Node *node) {
     text_printf(out, "dim %d", node->attr.dim);
 }
 
-DEFINE_OP(concat, KIND_COMPUTE, concat_shape, concat_gradient, op_cost_moving, describe_concat);
+DEFINE_OP(concat, concat_shape, concat_gradient, op_cost_moving, .describe = describe_concat);
 
 Node *ir_concat(Graph *graph, Node *const *pieces, int count, int dim) {
     if (count < 1) {

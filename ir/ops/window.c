@@ -1,6 +1,7 @@
 // The ops that slide a window over images: convolutions and pools.
 #include <inttypes.h>
 
+#include "base/rounding.h"
 #include "ir/ops/op.h"
 
 // Keeps every sum and product of a window's numbers and an image's sizes within 64 bits.
@@ -95,10 +96,22 @@ static Cost conv_cost(const Node *node) {
     return cost;
 }
 
-DEFINE_OP(conv, KIND_COMPUTE, conv_shape, conv_gradient, conv_cost, describe_window);
-DEFINE_OP(conv_transpose, KIND_COMPUTE, op_shape_given, conv_gradient, conv_cost, describe_window);
-DEFINE_OP(conv_weight_grad, KIND_COMPUTE, op_shape_given, op_no_gradient, conv_cost,
-          describe_window);
+// In a transposed convolution, a stride spreads the taps over that many pixels.
+static int64_t conv_depth(const Node *node) {
+    const Window *w = node->attr.window;
+    const Shape *last = &node->inputs[1]->shape;
+    if (node->op == OP_CONV_WEIGHT_GRAD)
+        return shape_size(last) / last->dim[1];
+    int64_t terms = shape_size(last) / node->shape.dim[1];
+    return node->op == OP_CONV ? terms : divide_up(terms, w->stride[0] * w->stride[1]);
+}
+
+DEFINE_OP(conv, conv_shape, conv_gradient, conv_cost, .describe = describe_window,
+          .depth = conv_depth);
+DEFINE_OP(conv_transpose, op_shape_given, conv_gradient, conv_cost, .describe = describe_window,
+          .depth = conv_depth);
+DEFINE_OP(conv_weight_grad, op_shape_given, op_no_gradient, conv_cost, .describe = describe_window,
+          .depth = conv_depth);
 
 // The smallest x that gives y.
 static bool transposed_shape(Graph *graph, const Node *y, const Node *weight, Node *x) {
@@ -160,11 +173,11 @@ static Cost pool_cost(const Node *node) {
     return cost;
 }
 
-DEFINE_OP(avg_pool, KIND_COMPUTE, pool_shape, avg_pool_gradient, pool_cost, describe_window);
-DEFINE_OP(avg_pool_grad, KIND_COMPUTE, op_shape_given, op_no_gradient, pool_cost, describe_window);
-DEFINE_OP(max_pool, KIND_COMPUTE, pool_shape, max_pool_gradient, pool_cost, describe_window);
-DEFINE_OP(max_pool_tap, KIND_COMPUTE, pool_shape, op_no_gradient, pool_cost, describe_window);
-DEFINE_OP(max_pool_grad, KIND_COMPUTE, op_shape_given, op_no_gradient, pool_cost, describe_window);
+DEFINE_OP(avg_pool, pool_shape, avg_pool_gradient, pool_cost, .describe = describe_window);
+DEFINE_OP(avg_pool_grad, op_shape_given, op_no_gradient, pool_cost, .describe = describe_window);
+DEFINE_OP(max_pool, pool_shape, max_pool_gradient, pool_cost, .describe = describe_window);
+DEFINE_OP(max_pool_tap, pool_shape, op_no_gradient, pool_cost, .describe = describe_window);
+DEFINE_OP(max_pool_grad, op_shape_given, op_no_gradient, pool_cost, .describe = describe_window);
 
 Node *ir_pool(Graph *graph, Op op, Node *x, Window window) {
     x = ir_cast(graph, x, DTYPE_FP32);

@@ -137,7 +137,7 @@ static void recompute_call(Backward *back, const Node *inside, int forward_count
         Node *node = graph->nodes.items[i];
         if (node->recompute != inside->recompute)
             break;
-        if (op_def(node->op)->kind == KIND_SOURCE)
+        if (node_class(node) == CLASS_SOURCE)
             continue;
         Node *again = backward_copy(graph, node);
         again->recomputed = true;
@@ -174,6 +174,9 @@ static void differentiate(Backward *back, Node *node, int forward_count) {
         node->attr.leaf->gradient = slot->gradient;
         return;
     }
+    Node *stored = back->graph->nodes.items[slot->gradient->root->id];
+    if (!stored->gradient_of)
+        stored->gradient_of = node->origin;
     if (node->recompute && !slot->again)
         recompute_call(back, node, forward_count);
     op_def(node->op)->gradient(back, node, slot->gradient);

@@ -25,9 +25,9 @@ static Cost update_cost(const Node *node) {
                   .bytes = op_bytes(node) * (2 * node->input_count - 1)};
 }
 
-DEFINE_OP(assign, KIND_WRITE, write_shape, op_no_gradient, assign_cost, NULL);
-DEFINE_OP(adamw, KIND_WRITE, write_shape, op_no_gradient, update_cost, NULL);
-DEFINE_OP(sgd, KIND_WRITE, write_shape, op_no_gradient, update_cost, NULL);
+DEFINE_OP(assign, write_shape, op_no_gradient, assign_cost);
+DEFINE_OP(adamw, write_shape, op_no_gradient, update_cost);
+DEFINE_OP(sgd, write_shape, op_no_gradient, update_cost);
 
 static Node *moment(Graph *graph, const Node *parameter, const char *suffix) {
     const char *name = arena_printf(graph->arena, "%s.%s", parameter->attr.leaf->name, suffix);

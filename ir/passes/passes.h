@@ -34,9 +34,6 @@ const char *ir_verify(Graph *graph);
 
 void ir_print(Text *out, const Graph *graph);
 
-// "matmul", "gelu", "sum"
-const char *ir_node_name(const Node *node);
-
 // One node, with no line end.
 void ir_print_node(Text *out, const Node *node);
 

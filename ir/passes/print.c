@@ -4,14 +4,6 @@
 
 enum { COMMENT_COLUMN = 64 };
 
-const char *ir_node_name(const Node *node) {
-    if (node->op == OP_ELEMENTWISE)
-        return ir_elementwise_name(node->attr.elementwise);
-    if (node->op == OP_REDUCE)
-        return node->attr.reduce.kind == REDUCE_SUM ? "sum" : "max";
-    return op_def(node->op)->name;
-}
-
 static void print_comment(Text *out, const Node *node) {
     const Origin *origin = node->origin;
     if (origin)
@@ -33,7 +25,7 @@ void ir_print_node(Text *out, const Node *node) {
     text_printf(out, "%%%d: %s%s =", node->id, dtype_traits(node->dtype)->name,
                 shape_text(out->arena, &node->shape));
     if (node->op != OP_LEAF)
-        text_printf(out, " %s", ir_node_name(node));
+        text_printf(out, " %s", node_name(node));
     for (int i = 0; i < node->input_count; i++)
         text_printf(out, "%s %%%d", i ? "," : "", node->inputs[i]->id);
     if (def->describe) {

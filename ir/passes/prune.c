@@ -1,12 +1,11 @@
-#include "ir/ops/op.h"
 #include "ir/passes/passes.h"
 
 // Needed for its own sake. A recomputed product always runs, as hardware_flops_per_step says.
 static bool is_root(const Node *node) {
     if (node->op == OP_LEAF)
         return node->attr.leaf->kind == LEAF_PARAMETER || node->attr.leaf->kind == LEAF_BUFFER;
-    const OpDef *def = op_def(node->op);
-    return def->kind == KIND_WRITE || (node->recomputed && def->cost(node).flops > 0);
+    return node_class(node) == CLASS_WRITE ||
+           (node->recomputed && node_class(node) == CLASS_PRODUCT);
 }
 
 static void mark(bool *live, const Node *node) {
@@ -36,6 +35,8 @@ void ir_prune(Graph *graph) {
         live[i] |= is_root(node);
         for (int k = 0; live[i] && k < node->input_count; k++)
             mark(live, node->inputs[k]);
+        for (const Node *result = node; live[i] && result; result = result->next_result)
+            mark(live, result); // a primitive makes them all
     }
     keep_live(&graph->leaves, live);
     keep_live(&graph->nodes, live);

@@ -13,7 +13,7 @@ static const char *check_node(Graph *graph, int id, bool *written) {
         const Node *input = node->inputs[i];
         if (!is_among_first(graph, input, id))
             return "an input is not an earlier node";
-        if (op_def(input->op)->kind == KIND_WRITE)
+        if (node_class(input) == CLASS_WRITE)
             return "it reads the result of a write";
         if (written[input->root->id])
             return "it reads a leaf that has been overwritten";
@@ -23,7 +23,16 @@ static const char *check_node(Graph *graph, int id, bool *written) {
         return graph->error;
     if (!shape_equal(&again.shape, &node->shape) || again.dtype != node->dtype)
         return "its shape or dtype does not follow from its inputs";
-    if (op_def(node->op)->kind == KIND_WRITE)
+    const OpDef *def = op_def(node->op);
+    int results = 1;
+    for (const Node *r = node->next_result; r && node->op != OP_RESULT; r = r->next_result)
+        if (r->attr.index != results++ || !is_among_first(graph, r, graph->nodes.count))
+            return "its results are not in the graph, in order";
+    if (def->result && def->result(node, results, &again))
+        return "one of its results is missing";
+    if ((node_class(node) == CLASS_PRODUCT) != (def->depth != NULL))
+        return "a product needs a depth, and no other op has one";
+    if (node_class(node) == CLASS_WRITE)
         written[node->inputs[0]->id] = true;
     return NULL;
 }

@@ -33,10 +33,16 @@ static int relocate(TCCState *tcc) {
 static const StepProgram *compile(TCCState *tcc, const char *source, const IsaSymbol *symbols,
                                   int count, Diag *diag) {
     // libtcc itself calls the last three to initialise and copy structures.
-    static const IsaSymbol shared[] = {JIT_SYMBOL(team_barrier),    JIT_SYMBOL(team_first_chunk),
-                                       JIT_SYMBOL(team_next_chunk), JIT_SYMBOL(clock_nanoseconds),
-                                       JIT_SYMBOL(blas_matmul),     JIT_SYMBOL(memset),
-                                       JIT_SYMBOL(memcpy),          JIT_SYMBOL(memmove)};
+    static const IsaSymbol shared[] = {JIT_SYMBOL(team_barrier),
+                                       JIT_SYMBOL(team_first_chunk),
+                                       JIT_SYMBOL(team_next_chunk),
+                                       JIT_SYMBOL(clock_nanoseconds),
+                                       JIT_SYMBOL(runner_start_range),
+                                       JIT_SYMBOL(runner_end_range),
+                                       JIT_SYMBOL(blas_matmul),
+                                       JIT_SYMBOL(memset),
+                                       JIT_SYMBOL(memcpy),
+                                       JIT_SYMBOL(memmove)};
     tcc_set_error_func(tcc, diag, report);
     tcc_set_options(tcc, "-nostdlib -nostdinc -Wall -Werror");
     tcc_set_output_type(tcc, TCC_OUTPUT_MEMORY);

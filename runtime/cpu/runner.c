@@ -159,13 +159,23 @@ void runner_step(Runner *runner) {
     team_run(runner->team, step_job, runner);
 }
 
+void runner_start_range(Worker *w) {
+    if (w->mark)
+        *w->mark = (Mark){.start = clock_nanoseconds()};
+}
+
+void runner_end_range(Worker *w) {
+    if (w->mark)
+        w->mark++->end = clock_nanoseconds();
+}
+
 void runner_profile_step(Runner *runner, Mark *marks) {
     const StepProgram *program = runner->program;
     for (int id = 0; id < program->threads; id++)
-        team_worker(runner->team, id)->marks = marks + (long)id * program->kernel_count;
+        team_worker(runner->team, id)->mark = marks + (long)id * program->kernel_count;
     runner_step(runner);
     for (int id = 0; id < program->threads; id++)
-        team_worker(runner->team, id)->marks = NULL;
+        team_worker(runner->team, id)->mark = NULL;
 }
 
 long runner_executed_flops(Runner *runner) {

@@ -4,7 +4,7 @@
 
 static bool compile_host(Gpu *gpu, const char *source) {
     static const IsaSymbol symbols[] = {JIT_SYMBOL(gpu_launch), JIT_SYMBOL(gpu_multiply),
-                                        JIT_SYMBOL(gpu_range), JIT_SYMBOL(gpu_tally)};
+                                        JIT_SYMBOL(gpu_end_range), JIT_SYMBOL(gpu_tally)};
     gpu->jit = jit_create_with(source, symbols, COUNT_OF(symbols), gpu->card->cuda.diag);
     if (!gpu->jit)
         return false;
@@ -35,29 +35,28 @@ void gpu_stop(Gpu *gpu) {
 }
 
 static size_t region_bytes(const Gpu *gpu, int region) {
-    return (size_t)(region == GPU_WORK ? gpu->program->work_bytes
-                                       : gpu->layout->region_bytes[region]);
+    return (size_t)gpu->layout->region_bytes[region];
 }
 
 static CudaAddress region_address(const Gpu *gpu, int region) {
-    return (CudaAddress)gpu->arguments.region[region];
+    return (CudaAddress)gpu->memory.region[region];
 }
 
 size_t gpu_bytes(const Gpu *gpu) {
-    size_t bytes = sizeof(GpuState);
-    for (int region = 0; region < GPU_REGIONS; region++)
+    size_t bytes = sizeof(GpuState) + (size_t)gpu->program->work_bytes;
+    for (int region = 0; region < REGION_COUNT; region++)
         bytes += region_bytes(gpu, region);
     return bytes;
 }
 
 bool gpu_allocate(Gpu *gpu, unsigned long seed) {
     Card *card = gpu->card;
-    for (int region = 0; region < GPU_REGIONS; region++)
-        gpu->arguments.region[region] =
-            card_pointer(card_allocate(card, region_bytes(gpu, region)));
-    LIST_PUSH(card->arena, &gpu->inputs, (InputCopy){.address = region_address(gpu, GPU_INPUT)});
+    for (int region = 0; region < REGION_COUNT; region++)
+        gpu->memory.region[region] = card_pointer(card_allocate(card, region_bytes(gpu, region)));
+    gpu->memory.work = card_pointer(card_allocate(card, (size_t)gpu->program->work_bytes));
+    LIST_PUSH(card->arena, &gpu->inputs, (InputCopy){.address = region_address(gpu, REGION_INPUT)});
     CudaAddress state = card_allocate(card, sizeof(GpuState));
-    gpu->arguments.state = (GpuState *)card_pointer(state);
+    gpu->memory.state = (GpuState *)card_pointer(state);
     return card_upload(card, state, &(GpuState){.seed = seed}, sizeof(GpuState));
 }
 
@@ -66,22 +65,22 @@ static void upload(Gpu *gpu, CudaAddress to, const Runner *mirror, Region region
 }
 
 void gpu_prepare(Gpu *gpu, const Runner *mirror) {
-    upload(gpu, region_address(gpu, GPU_STORED), mirror, REGION_STORED);
-    upload(gpu, region_address(gpu, GPU_INPUT), mirror, REGION_INPUT);
-    gpu->program->prepare(gpu);
+    upload(gpu, region_address(gpu, REGION_STORED), mirror, REGION_STORED);
+    upload(gpu, region_address(gpu, REGION_INPUT), mirror, REGION_INPUT);
+    gpu->program->prepare(gpu, &gpu->memory);
     card_wait(gpu->card);
 }
 
 void gpu_add_inputs(Gpu *gpu, const Runner *mirror) {
-    InputCopy copy = {.address = card_allocate(gpu->card, region_bytes(gpu, GPU_INPUT))};
+    InputCopy copy = {.address = card_allocate(gpu->card, region_bytes(gpu, REGION_INPUT))};
     upload(gpu, copy.address, mirror, REGION_INPUT);
     LIST_PUSH(gpu->card->arena, &gpu->inputs, copy);
 }
 
 static void issue_step(Gpu *gpu, const InputCopy *inputs) {
-    gpu->arguments.region[GPU_INPUT] = card_pointer(inputs->address);
+    gpu->memory.region[REGION_INPUT] = card_pointer(inputs->address);
     gpu->flops = 0;
-    gpu->program->step(gpu);
+    gpu->program->step(gpu, &gpu->memory);
 }
 
 static void capture(Gpu *gpu, InputCopy *inputs) {
@@ -115,6 +114,8 @@ void gpu_step(Gpu *gpu) {
 
 void gpu_watched_step(Gpu *gpu, RangeWatcher watcher) {
     gpu->watcher = watcher;
+    gpu->range = -1;
+    gpu_end_range(gpu);
     issue_step(gpu, next_inputs(gpu));
     gpu->watcher = (RangeWatcher){0};
 }
@@ -127,10 +128,10 @@ void gpu_fetch(Gpu *gpu, Runner *mirror, const StepTensor *tensor) {
 
 const Fault *gpu_fault(Gpu *gpu) {
     GpuState state = {0};
-    if (!card_download(gpu->card, &state, (CudaAddress)gpu->arguments.state, sizeof state) ||
-        !state.fault_place)
+    if (!card_download(gpu->card, &state, (CudaAddress)gpu->memory.state, sizeof state) ||
+        !state.has_fault)
         return NULL;
     gpu->fault =
-        (Fault){gpu->program->places[state.fault_place - 1], state.fault_index, state.fault_count};
+        (Fault){gpu->program->places[state.fault_place], state.fault_index, state.fault_count};
     return &gpu->fault;
 }

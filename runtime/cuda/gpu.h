@@ -28,9 +28,10 @@ struct Gpu {
     const GpuProgram *program;
     CudaModule module;
     CudaFunction *kernels;
-    GpuArguments arguments;
+    GpuMemory memory;
     LIST(InputCopy) inputs; // steps take them in rotation
     RangeWatcher watcher;
+    int range; // that a watched step is in
     long steps;
     long flops; // tallied in one step
     Fault fault;

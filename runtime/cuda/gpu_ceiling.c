@@ -24,18 +24,19 @@ static void fill_with_noise(Card *card, CudaAddress address, size_t bytes) {
 }
 
 static void multiply(const GpuCeiling *ceiling) {
-    product_issue(ceiling->card, ceiling->precision, &ceiling->matrices, &ceiling->product);
+    product_issue(ceiling->card, ceiling->precision, &ceiling->product);
 }
 
 GpuCeiling gpu_ceiling_create(Card *card, GpuPrecision precision, long n) {
     CudaAddress address = card_allocate(card, gpu_ceiling_bytes(n));
-    long bytes = (long)matrix_bytes(n);
+    size_t bytes = matrix_bytes(n);
     GpuProduct product = {.batch = 1, .m = n, .n = n, .k = n};
-    product.a = (GpuMatrix){.stride = n};
-    product.b = (GpuMatrix){.offset = bytes, .stride = n, .transposed = 1}; // as a layer's weights
-    product.c = (GpuMatrix){.offset = 2 * bytes, .stride = n};
+    product.a = (GpuMatrix){card_pointer(address), .stride = n};
+    product.b = (GpuMatrix){card_pointer(address + bytes), .stride = n,
+                            .transposed = 1}; // as a layer's weights
+    product.c = (GpuMatrix){card_pointer(address + 2 * bytes), .stride = n};
     fill_with_noise(card, address, 2 * matrix_bytes(n));
-    GpuCeiling ceiling = {card, precision, card_pointer(address), product};
+    GpuCeiling ceiling = {card, precision, product};
     multiply(&ceiling); // the first loads its kernel
     return ceiling;
 }

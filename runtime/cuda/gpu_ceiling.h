@@ -7,7 +7,6 @@
 typedef struct {
     Card *card;
     GpuPrecision precision;
-    char *matrices;
     GpuProduct product;
 } GpuCeiling;
 

@@ -4,24 +4,21 @@
 
 enum { MOST_BLOCKS = 1 << 20 };
 
-void gpu_launch(Gpu *gpu, int kernel, long threads, long first0, long first1) {
+void gpu_launch(Gpu *gpu, int kernel, long threads, void **parameters) {
     long blocks = (threads + GPU_BLOCK - 1) / GPU_BLOCK;
     unsigned grid = (unsigned)(blocks < MOST_BLOCKS ? blocks : MOST_BLOCKS);
-    gpu->arguments.first[0] = first0;
-    gpu->arguments.first[1] = first1;
-    void *parameters[] = {&gpu->arguments};
     CUDA_CALL(&gpu->card->cuda, cuLaunchKernel, gpu->kernels[kernel], grid, 1, 1, GPU_BLOCK, 1, 1,
               0, gpu->card->stream, parameters, NULL);
 }
 
 void gpu_multiply(Gpu *gpu, const GpuProduct *product) {
-    product_issue(gpu->card, gpu->program->precision, gpu->arguments.region, product);
+    product_issue(gpu->card, gpu->program->precision, product);
     gpu_tally(gpu, product_flops(product));
 }
 
-void gpu_range(Gpu *gpu, int range) {
-    if (gpu->watcher.enter)
-        gpu->watcher.enter(gpu->watcher.context, range);
+void gpu_end_range(Gpu *gpu) {
+    if (gpu->watcher.enter && ++gpu->range < gpu->layout->kernel_count)
+        gpu->watcher.enter(gpu->watcher.context, gpu->range);
 }
 
 void gpu_tally(Gpu *gpu, long flops) {

@@ -7,17 +7,15 @@
 #endif
 
 #define DEVICE static __device__ inline
-#define KERNEL(name) extern "C" __global__ void name(GpuArguments s)
+#define DEVICE_KERNEL(name, ...) \
+    extern "C" __global__ void kernel_##name(GpuState *s, ##__VA_ARGS__)
+
+#undef INF
 #define INF (1.0f / zero())
 
 DEVICE float zero() {
     return 0;
 }
-
-#define STORED(Type, offset) ((Type *)(s.region[GPU_STORED] + (offset)))
-#define INPUT(Type, offset) ((Type *)(s.region[GPU_INPUT] + (offset)))
-#define ARENA(Type, offset) ((Type *)(s.region[GPU_ARENA] + (offset)))
-#define WORK(Type, offset) ((Type *)(s.region[GPU_WORK] + (offset)))
 
 #define THREAD ((long)blockIdx.x * blockDim.x + threadIdx.x)
 #define THREADS ((long)gridDim.x * blockDim.x)
@@ -132,7 +130,7 @@ DEVICE float vec_gelu_tanh_slope(float x) {
     return vec_sigmoid(logit) * (1 + x * vec_sigmoid(-logit) * growth);
 }
 
-#define SCALAR static __host__ __device__ inline
+#define PORTABLE static __host__ __device__ inline
 #include "runtime/random.h"
 
 #define REAL(name, arity, flops, real, ...)                     \
@@ -154,36 +152,36 @@ DEVICE long ew_cast_long(float a) {
     return (long)(fabsf(a) < 9.22337204e18F ? a : -9.22337204e18F);
 }
 
-DEVICE float dropout(const GpuArguments &s, long stream, float p, long position, float x) {
-    unsigned long key = random_step_key(s.state->seed, stream, s.state->step);
+DEVICE float drop(GpuState *s, long stream, float p, long position, float x) {
+    unsigned long key = random_step_key(s->seed, stream, s->step);
     return x * (random_unit(random_bits(key, position)) < p ? 0 : 1 / (1 - p));
 }
 
 // The optimizers
 
-KERNEL(advance) {
+DEVICE_KERNEL(advance) {
     EACH_THREAD(long, i, 1) {
-        double step = (double)++s.state->step;
-        s.state->correction[0] = (float)(1 / (1 - pow(RULE_BETA1, step)));
-        s.state->correction[1] = (float)(1 / (1 - pow(RULE_BETA2, step)));
+        double step = (double)++s->step;
+        s->correction[0] = (float)(1 / (1 - pow(RULE_BETA1, step)));
+        s->correction[1] = (float)(1 / (1 - pow(RULE_BETA2, step)));
     }
 }
 
-DEVICE void adamw(const GpuArguments &s, float &p, float g, float &m, float &v) {
+DEVICE void adamw(GpuState *s, float &p, float g, float &m, float &v) {
     float mean = (float)RULE_BETA1 * m + (float)(1 - RULE_BETA1) * g;
     float square = (float)RULE_BETA2 * v + (float)(1 - RULE_BETA2) * g * g;
     float change =
-        mean * s.state->correction[0] / (sqrtf(square * s.state->correction[1]) + (float)RULE_EPS);
+        mean * s->correction[0] / (sqrtf(square * s->correction[1]) + (float)RULE_EPS);
     p = p * (float)(1 - RULE_LR * RULE_WEIGHT_DECAY) - (float)RULE_LR * change;
     m = mean;
     v = square;
 }
 
-DEVICE void sgd(const GpuArguments &, float &p, float g) {
+DEVICE void sgd(GpuState *, float &p, float g) {
     p -= (float)RULE_LR * (g + (float)RULE_WEIGHT_DECAY * p);
 }
 
-DEVICE void sgd(const GpuArguments &, float &p, float g, float &velocity) {
+DEVICE void sgd(GpuState *, float &p, float g, float &velocity) {
     velocity = (float)RULE_MOMENTUM * velocity + g + (float)RULE_WEIGHT_DECAY * p;
     p -= (float)RULE_LR * velocity;
 }
@@ -191,22 +189,18 @@ DEVICE void sgd(const GpuArguments &, float &p, float g, float &velocity) {
 // Indices
 
 // The index, or 0 after noting that it is out of range.
-DEVICE long checked(const GpuArguments &s, int place, long index, long count) {
+DEVICE long checked(GpuState *s, int place, long index, long count) {
     if (index >= 0 && index < count)
         return index;
-    if (atomicCAS(&s.state->fault_place, 0, place) == 0) {
-        s.state->fault_index = index;
-        s.state->fault_count = count;
+    if (atomicCAS(&s->has_fault, 0, 1) == 0) {
+        s->fault_place = place;
+        s->fault_index = index;
+        s->fault_count = count;
     }
     return 0;
 }
 
-struct Link {
-    long next;    // the next token with the same id, or the number of tokens
-    long repeats; // whether an earlier token has it
-};
-
-template <typename Ids> DEVICE void link_token(Link *links, long token, long tokens, Ids ids) {
+template <typename Ids> DEVICE void link_token(GpuLink *links, long token, long tokens, Ids ids) {
     long next = tokens, repeats = 0, id = ids(token);
     EACH_IN_ROW(t, tokens) {
         if (ids(t) != id)
@@ -225,17 +219,6 @@ DEVICE long expert_of(const long *starts, long row) {
     while (starts[e + 1] <= row)
         e++;
     return e;
-}
-
-template <typename Row> DEVICE void top_k(long *places, long k, Row x, long count) {
-    for (long j = 0; j < count; j++) {
-        long place = j < k ? j : k;
-        for (; place > 0 && ranks_above(x(j), x(places[place - 1])); place--)
-            if (place < k)
-                places[place] = places[place - 1];
-        if (place < k)
-            places[place] = j;
-    }
 }
 
 // Where a tap lies in x for a position of y, and the other way round. -1 if it falls outside.
@@ -260,7 +243,7 @@ struct Softmax {
     }
 };
 
-template <typename Row> DEVICE Softmax softmax_of(Row x, long count) {
+template <typename Elements> DEVICE Softmax softmax_of(Elements x, long count) {
     float largest = -INF, total = 0;
     EACH_IN_ROW(j, count) {
         largest = fmaxf(largest, x(j));
@@ -271,24 +254,6 @@ template <typename Row> DEVICE Softmax softmax_of(Row x, long count) {
         total += expf(x(j) - largest);
     }
     return {largest, warp_sum(total)};
-}
-
-template <typename Row>
-DEVICE void cross_entropy(const GpuArguments &s, int place, float *loss, Row x, long classes,
-                          long target) {
-    Softmax softmax = softmax_of(x, classes);
-    if (LANE == 0)
-        *loss = target == -100
-                    ? 0
-                    : softmax.shift - x(checked(s, place, target, classes)) + logf(softmax.total);
-}
-
-template <typename Row>
-DEVICE void cross_entropy_grad(float *out, Row x, long classes, long target, float g) {
-    Softmax softmax = softmax_of(x, classes);
-    EACH_IN_ROW(j, classes) {
-        out[j] = target < 0 || target >= classes ? 0 : g * (softmax.of(x(j)) - (j == target));
-    }
 }
 
 // One query's products with the keys, of which it sees those from `first` up to `end`.

@@ -18,17 +18,16 @@ static unsigned operation(const GpuMatrix *matrix) {
 }
 
 // cuBLAS is column-major and so sees every matrix transposed: it is asked for c' = b' a'.
-void product_issue(Card *card, GpuPrecision precision, char *const *regions,
-                   const GpuProduct *product) {
+void product_issue(Card *card, GpuPrecision precision, const GpuProduct *product) {
     const GpuMatrix *a = &product->a, *b = &product->b, *c = &product->c;
     float one = 1, kept = product->accumulate ? 1 : 0;
     unsigned type = operand_type(precision);
     // clang-format off
     CUDA_CALL(&card->cuda, cublasGemmStridedBatchedEx, card->cublas, operation(b), operation(a),
               (int)product->n, (int)product->m, (int)product->k, &one,
-              regions[b->region] + b->offset, type, (int)b->stride, b->batch_stride,
-              regions[a->region] + a->offset, type, (int)a->stride, a->batch_stride, &kept,
-              regions[c->region] + c->offset, API_CUDA_R_32F, (int)c->stride, c->batch_stride,
+              b->data, type, (int)b->stride, b->batch_stride,
+              a->data, type, (int)a->stride, a->batch_stride, &kept,
+              c->data, API_CUDA_R_32F, (int)c->stride, c->batch_stride,
               (int)product->batch, compute_type(precision), API_CUBLAS_GEMM_DEFAULT);
     // clang-format on
 }

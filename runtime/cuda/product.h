@@ -5,9 +5,8 @@
 #include "runtime/cuda/card.h"
 #include "runtime/cuda/program.h"
 
-// Puts it on the card's stream. `regions` are where its matrices' offsets count from.
-void product_issue(Card *card, GpuPrecision precision, char *const *regions,
-                   const GpuProduct *product);
+// Puts it on the card's stream.
+void product_issue(Card *card, GpuPrecision precision, const GpuProduct *product);
 
 long product_flops(const GpuProduct *product);
 

@@ -15,8 +15,7 @@ typedef enum { GPU_FP32, GPU_TF32, GPU_BF16, GPU_FP16 } GpuPrecision;
 // Element [batch, i, j] is at batch * batch_stride + i * stride + j, or if `transposed`, at
 // batch * batch_stride + j * stride + i.
 typedef struct {
-    int region;
-    long offset; // in bytes
+    void *data;
     long stride, batch_stride;
     int transposed;
 } GpuMatrix;
@@ -30,11 +29,11 @@ typedef struct {
 } GpuProduct;
 
 // These only put work on the stream, so a step can be captured. After a failure they do nothing.
-void gpu_launch(Gpu *gpu, int kernel, long threads, long first0, long first1);
+void gpu_launch(Gpu *gpu, int kernel, long threads, void **parameters);
 void gpu_multiply(Gpu *gpu, const GpuProduct *product);
 
-// What follows belongs to this profiling range: one of StepProgram.kernel_count, in order.
-void gpu_range(Gpu *gpu, int range);
+// What follows belongs to the next profiling range, of StepProgram.kernel_count.
+void gpu_end_range(Gpu *gpu);
 
 // Adds the FLOPs of a product that a generated kernel computes. gpu_multiply tallies its own.
 void gpu_tally(Gpu *gpu, long flops);
@@ -45,8 +44,8 @@ typedef struct {
     const char *const *kernels; // their names
     int kernel_count;
     const char *const *places; // "file:line"
-    void (*prepare)(Gpu *gpu);
-    void (*step)(Gpu *gpu);
+    void (*prepare)(Gpu *gpu, const GpuMemory *s);
+    void (*step)(Gpu *gpu, const GpuMemory *s);
 } GpuProgram;
 
 #endif

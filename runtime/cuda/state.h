@@ -3,8 +3,7 @@
 #ifndef STEPC_CUDA_STATE_H
 #define STEPC_CUDA_STATE_H
 
-// The regions of runtime/step.h, and work space that holds nothing from one range to the next.
-enum { GPU_STORED, GPU_INPUT, GPU_ARENA, GPU_WORK, GPU_REGIONS };
+#include "runtime/state.h"
 
 // Threads in a block. Any number of blocks is right: kernels stride over their work.
 enum { GPU_BLOCK = 256 };
@@ -15,15 +14,22 @@ typedef struct {
     unsigned long seed;
     long step;
     float correction[2];
-    int fault_place; // 1 + an index into GpuProgram.places; 0 if there was no Fault
+    int has_fault;
+    int fault_place; // an index into GpuProgram.places
     long fault_index, fault_count;
 } GpuState;
 
-// Every kernel is `extern "C" __global__ void NAME(GpuArguments s)`.
+// The host's pointers into device memory. Every CUDA kernel takes `state`, and then its buffers.
 typedef struct {
-    char *region[GPU_REGIONS];
+    char *region[REGION_COUNT];
+    char *work; // holds nothing from one profiling range to the next
     GpuState *state;
-    long first[2]; // where the chunk starts, for work that is done in chunks
-} GpuArguments;
+} GpuMemory;
+
+// Of a token, in a lookup's gradient.
+typedef struct {
+    long next;    // the next token with the same id, or the number of tokens
+    long repeats; // whether an earlier token has it
+} GpuLink;
 
 #endif

@@ -57,7 +57,7 @@ static inline double tensor_initial_value(const StepTensor *t, unsigned long bit
 static inline void tensor_fill_element(const StepTensor *t, unsigned long key, char *element,
                                        long index) {
     unsigned long bits = random_bits(key, (unsigned long)index);
-    if (t->zero_row && index / t->shape[t->rank - 1] == t->zero_row - 1)
+    if (t->has_zero_row && index / t->shape[t->rank - 1] == t->zero_row)
         memset(element, 0, (size_t)tensor_element_bytes(t));
     else if (dtype_is_float(t->dtype))
         *(float *)element = (float)tensor_initial_value(t, bits, index);

@@ -118,14 +118,16 @@ static void through_softmax(const Heads *h, const Scores *s, float *g, float *bi
     }
 }
 
-PRIMITIVE void tile_attention_grad(Worker *w, const Heads *h, float *scratch, long size, float *out,
-                                   const float *q, const float *k, const float *v,
-                                   const float *bias, const float *g) {
+PRIMITIVE void tile_attention_grad(Worker *w, const Heads *h, float *scratch, float *dq, float *dk,
+                                   float *dv, float *bias_grad, const float *q, const float *k,
+                                   const float *v, const float *bias, const float *g) {
     long dim = h->dim, value_dim = h->value_dim, row = h->score_row;
-    float *dq = out, *dk = dq + h->queries * dim, *dv = dk + h->keys * dim;
-    float *rest = dv + h->keys * value_dim, *bias_grad = rest < out + size ? rest : NULL;
     float *ds = scratch + h->block * row, *slopes = h->softcap != 0 ? ds + h->block * row : NULL;
-    memset(out, 0, (size_t)size * sizeof(float));
+    memset(dq, 0, (size_t)(h->queries * dim) * sizeof(float));
+    memset(dk, 0, (size_t)(h->keys * dim) * sizeof(float));
+    memset(dv, 0, (size_t)(h->keys * value_dim) * sizeof(float));
+    if (bias_grad)
+        memset(bias_grad, 0, (size_t)(h->queries * h->keys) * sizeof(float));
     for (long first = 0; first < h->queries; first += h->block) {
         long rows = least(h->block, h->queries - first);
         Scores s = weigh_keys(w, h, first, rows, q, k, bias, scratch, slopes);

@@ -28,18 +28,20 @@ static long fma_loop(long rounds) {
 #define SYMBOL(name) {"tile_" #name, (void (*)(void))tile_##name},
 #define REAL(name, ...) SYMBOL(name)
 #define BOTH(name, ...) SYMBOL(name) SYMBOL(name##_long)
+#define ROW_OP(NAME, name, ...) SYMBOL(name)
 
 static const IsaSymbol symbols[] = {
 #include "base/tables/elementwise.def"
+#include "base/tables/row_ops.def"
     SYMBOL(cast) SYMBOL(cast_long) SYMBOL(iota_long)
-    SYMBOL(sum) SYMBOL(sum_long) SYMBOL(max) SYMBOL(top_k_long) SYMBOL(route_long)
+    SYMBOL(sum) SYMBOL(sum_long) SYMBOL(max)
     SYMBOL(matmul) SYMBOL(product_start) SYMBOL(product_columns) SYMBOL(product_rows)
     SYMBOL(prefetch) SYMBOL(prefetch_to_write)
     SYMBOL(conv) SYMBOL(conv_transpose) SYMBOL(conv_weight_grad)
     SYMBOL(avg_pool) SYMBOL(avg_pool_grad) SYMBOL(max_pool) SYMBOL(max_pool_tap) SYMBOL(max_pool_grad)
     SYMBOL(attention) SYMBOL(attention_grad) SYMBOL(dropout)
     SYMBOL(take) SYMBOL(take_long) SYMBOL(take_grad)
-    SYMBOL(cross_entropy) SYMBOL(cross_entropy_grad) SYMBOL(check_divisor)
+    SYMBOL(check_divisor)
     SYMBOL(adamw) SYMBOL(sgd)
 };
 // clang-format on

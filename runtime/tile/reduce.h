@@ -1,4 +1,4 @@
-// Sums, maxima and the places of the largest elements.
+// Sums and maxima.
 #include "runtime/tile/functions.h"
 
 // Independent accumulators hide the latency of an addition.
@@ -74,20 +74,6 @@ PRIMITIVE void tile_sum_long(long rows, long cols, OUT(long, y), IN(long, x), in
             long *sum = y + i * y_row + j * y_col;
             int fresh = first && (y_row || i == 0) && (y_col || j == 0);
             *sum = int_add(fresh ? 0 : *sum, x[i * x_row + j * x_col]);
-        }
-    }
-}
-
-PRIMITIVE void tile_top_k_long(long rows, long k, OUT(long, y), long n, IN(float, x)) {
-    for (long i = 0; i < rows; i++, y += y_row, x += x_row) {
-        for (long j = 0; j < n; j++) {
-            long place = least(j, k);
-            for (; place > 0 && ranks_above(x[j * x_col], x[y[(place - 1) * y_col] * x_col]);
-                 place--)
-                if (place < k)
-                    y[place * y_col] = y[(place - 1) * y_col];
-            if (place < k)
-                y[place * y_col] = j;
         }
     }
 }

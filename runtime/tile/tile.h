@@ -47,11 +47,22 @@ PRIMITIVE void tile_sum(long rows, long cols, OUT(float, y), IN(float, x), int f
 PRIMITIVE void tile_sum_long(long rows, long cols, OUT(long, y), IN(long, x), int first);
 PRIMITIVE void tile_max(long rows, long cols, OUT(float, y), IN(float, x), int first);
 
-// y[i, :k] = where the k largest of x[i, :n] are
-PRIMITIVE void tile_top_k_long(long rows, long k, OUT(long, y), long n, IN(float, x));
+// An operand of an op of row_ops.def: `size` elements in each row. A result's are adjacent.
+typedef struct {
+    const void *at;
+    long row, col, size;
+} Rows;
 
-// Sorts n choices by expert. `routing` gets the order, the places and the starts of ir/build.h.
-PRIMITIVE void tile_route_long(long n, long experts, long *routing, const long *choices);
+typedef struct {
+    const char *place; // for a Fault
+    long rows;
+    long integer;     // the op's attribute
+    Rows operands[8]; // its results, then its inputs
+} RowCall;
+
+#define ROW_OP(NAME, name, ...) PRIMITIVE void tile_##name(Worker *w, const RowCall *call);
+#include "base/tables/row_ops.def"
+#undef ROW_OP
 
 // c[m, n] = a[m, k] b[k, n], which is 0 if k is. The columns of c are adjacent.
 typedef void TileMatmul(Worker *w, long m, long n, long k, float *c, long c_row, IN(float, a),
@@ -133,10 +144,11 @@ PRIMITIVE void tile_attention(Worker *w, const Heads *h, float *scratch, long fi
                               float *out, long out_row, const float *q, const float *k,
                               const float *v, const float *bias);
 
-// All `size` elements of a head's gradients. It needs two blocks of scratch, or three with a cap.
-PRIMITIVE void tile_attention_grad(Worker *w, const Heads *h, float *scratch, long size, float *out,
-                                   const float *q, const float *k, const float *v,
-                                   const float *bias, const float *g);
+// A head's gradients, each row-major. `bias_grad` may be null. It needs two blocks of scratch, or
+// three with a cap.
+PRIMITIVE void tile_attention_grad(Worker *w, const Heads *h, float *scratch, float *dq, float *dk,
+                                   float *dv, float *bias_grad, const float *q, const float *k,
+                                   const float *v, const float *bias, const float *g);
 
 // y[i, :] = table[ids[i], :]. An id outside 0..count is a Fault at `place`.
 PRIMITIVE void tile_take(Worker *w, const char *place, long rows, long cols, OUT(float, y),
@@ -147,16 +159,6 @@ PRIMITIVE void tile_take_long(Worker *w, const char *place, long rows, long cols
 // y[i, :] = the sum of the g[t, :] with ids[t] == first + i, over `count` ids, but for `skipped`
 PRIMITIVE void tile_take_grad(long rows, long cols, OUT(float, y), long first, IN(float, g),
                               long count, const long *ids, long ids_row, long skipped);
-
-// loss[i] = -log softmax(logits[i, :classes])[targets[i]]
-PRIMITIVE void tile_cross_entropy(Worker *w, const char *place, long rows, long classes,
-                                  float *loss, long loss_row, IN(float, logits),
-                                  const long *targets, long targets_row);
-
-// y[i, :] = g[i] * (softmax(logits[i, :]) - one_hot(targets[i]))
-PRIMITIVE void tile_cross_entropy_grad(long rows, long classes, OUT(float, y), IN(float, logits),
-                                       const long *targets, long targets_row, const float *loss,
-                                       long loss_row, const float *g, long g_row);
 
 // A zero is a Fault at `place`.
 PRIMITIVE void tile_check_divisor(Worker *w, const char *place, long rows, long cols, IN(long, x));

@@ -19,7 +19,7 @@ MLP = ["mlp", *EXAMPLES["mlp"]]
 RUN = ["run", *MLP, "--peak-n", 32]
 QUICK = [*RUN, "--warmup", 1, "--iterations", 4, "--trials", 1]
 
-# The double's clock, in seconds (cuda/device.c).
+# The double's clock, in seconds (double/device.c).
 KERNEL, LAUNCH_GAP = 3e-6, 1e-6
 
 
@@ -107,8 +107,9 @@ class Timing(unittest.TestCase):
         self.assertEqual(report(*QUICK, l2=0)["flush_bytes"], 256 << 20)
 
     def test_steps_take_the_copies_of_the_inputs_in_turn(self):
-        inputs_of_kernels = lines(double.run(*QUICK).log, "kernel")
-        inputs_of_steps = [address for address, _ in itertools.groupby(inputs_of_kernels)]
+        # A step's first kernel counts it, and its second takes the address of the tokens.
+        launches = lines(double.run(*QUICK, idle=0).log, "kernel")
+        inputs_of_steps = [b for a, b in itertools.pairwise(launches) if a == launches[0]]
         self.assertEqual(len(set(inputs_of_steps)), 3)
         self.assertGreater(len(inputs_of_steps), 6)
         self.assertEqual(inputs_of_steps[3:], inputs_of_steps[:-3])

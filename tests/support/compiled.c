@@ -111,16 +111,16 @@ void compiled_destroy(Compiled *compiled) {
     require_working(card);
 }
 
-static void fill_with_nans(const Gpu *gpu, int region, long bytes) {
+static void fill_with_nans(const Gpu *gpu, char *memory, long bytes) {
     if (bytes > 0)
-        CUDA_CALL(&gpu->card->cuda, cuMemsetD8Async, (CudaAddress)gpu->arguments.region[region],
-                  0xff, (size_t)bytes, gpu->card->stream);
+        CUDA_CALL(&gpu->card->cuda, cuMemsetD8Async, (CudaAddress)memory, 0xff, (size_t)bytes,
+                  gpu->card->stream);
 }
 
 // The runtime hands out zeros, which would hide a read of what the step has not written.
 static void step_on_gpu(Gpu *gpu) {
-    fill_with_nans(gpu, GPU_ARENA, gpu->layout->region_bytes[REGION_ARENA]);
-    fill_with_nans(gpu, GPU_WORK, gpu->program->work_bytes);
+    fill_with_nans(gpu, gpu->memory.region[REGION_ARENA], gpu->layout->region_bytes[REGION_ARENA]);
+    fill_with_nans(gpu, gpu->memory.work, gpu->program->work_bytes);
     gpu_step(gpu);
     require_working(gpu->card);
 }

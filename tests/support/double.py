@@ -27,10 +27,10 @@ def without(library):
         yield folder
 
 
-def run(*arguments, status=0, **settings):
-    """Runs stepc on an idle double. The process gets a `log`: the lines of the double's."""
+def run(*arguments, status=0, idle=1, **settings):
+    """Runs stepc on the double. The process gets a `log`: the lines of the double's."""
     with tempfile.NamedTemporaryFile("r") as log:
-        variables = environment(idle=1, log=log.name, **settings)
+        variables = environment(idle=idle, log=log.name, **settings)
         done = stepc.run(*arguments, "--target", "cuda", status=status, env=variables)
         done.log = log.read().splitlines()
     return done

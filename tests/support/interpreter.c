@@ -6,7 +6,7 @@
 
 // An op that has no reference_NAME does not build.
 static Reference *const references[OP_COUNT] = {
-#define OP(NAME, name) [OP_##NAME] = reference_##name,
+#define OP(NAME, name, ...) [OP_##NAME] = reference_##name,
 #include "ir/ops/ops.def"
 #undef OP
 };
@@ -57,7 +57,8 @@ void interpreter_step(Interpreter *interpreter) {
     for (int id = 0; id < nodes->count; id++) {
         const Node *node = nodes->items[id];
         Element *out = interpreter->values[id];
-        memset(out, 0, bytes_of(node));
+        for (const Node *r = node; r && node->op != OP_RESULT; r = r->next_result)
+            memset(interpreter->values[r->id], 0, bytes_of(r));
         references[node->op](interpreter, node, out);
         if (interpreter->rounds_to_float && dtype_is_float(node->dtype))
             round_to_float(node, out);

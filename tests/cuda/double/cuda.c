@@ -2,11 +2,11 @@
 #include <cuda.h>
 #include <dlfcn.h>
 #include <elf.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/cuda/state.h"
 #include "tests/cuda/double/device.h"
 #include "tests/cuda/double/threads.h"
 
@@ -189,13 +189,13 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image) {
     return CUDA_SUCCESS;
 }
 
-static void idle_kernel(GpuArguments arguments) {
-    (void)arguments;
-}
+static KernelEntry idle_kernel;
 
 CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name) {
     ENTER_CONTEXT();
-    *hfunc = device_is_idle() ? (void *)idle_kernel : dlsym(hmod, name);
+    char entry[256];
+    snprintf(entry, sizeof entry, "entry_%s", name);
+    *hfunc = device_is_idle() ? (void *)&idle_kernel : dlsym(hmod, entry);
     REQUIRE(*hfunc, CUDA_ERROR_NOT_FOUND);
     return CUDA_SUCCESS;
 }
@@ -209,21 +209,22 @@ CUresult cuModuleUnload(CUmodule hmod) {
 }
 
 typedef struct {
-    void (*kernel)(GpuArguments arguments);
-    GpuArguments arguments;
+    const KernelEntry *kernel;
     unsigned blocks, block_threads;
+    long size;
+    char arguments[4096]; // as many as any device takes
 } Launch;
 
-static void run_thread(const void *context) {
-    const Launch *launch = context;
-    launch->kernel(launch->arguments);
-}
-
+// Its line in the log ends in a sum of its arguments.
 static void run_launch(const void *arguments) {
     const Launch *launch = arguments;
-    device_log("kernel %p", (void *)launch->arguments.region[GPU_INPUT]);
+    unsigned long sum = 0;
+    for (long i = 0; i < launch->size; i++)
+        sum = sum * 31 + (unsigned char)launch->arguments[i];
+    device_log("kernel %lx", sum);
     if (!device_is_idle())
-        threads_run(launch->blocks, launch->block_threads, run_thread, launch);
+        threads_run(launch->blocks, launch->block_threads, launch->kernel->thread,
+                    launch->arguments);
 }
 
 CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsigned gridDimZ,
@@ -238,12 +239,13 @@ CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsi
             CUDA_ERROR_NOT_SUPPORTED);
     REQUIRE(sharedMemBytes == 0 && kernelParams && !extra, CUDA_ERROR_NOT_SUPPORTED);
     Launch launch = {
-        .kernel = (void (*)(GpuArguments))f,
-        .arguments = *(const GpuArguments *)kernelParams[0],
+        .kernel = (const KernelEntry *)f,
         .blocks = gridDimX < MOST_BLOCKS ? gridDimX : MOST_BLOCKS,
         .block_threads = blockDimX,
     };
-    stream_submit(work_create(WORK_KERNEL, run_launch, &launch, sizeof launch));
+    launch.size = device_is_idle() ? 0 : launch.kernel->pack(kernelParams, launch.arguments);
+    size_t used = offsetof(Launch, arguments) + (size_t)launch.size;
+    stream_submit(work_create(WORK_KERNEL, run_launch, &launch, used));
     return CUDA_SUCCESS;
 }
 

@@ -45,9 +45,9 @@ typedef enum { WORK_KERNEL, WORK_MEMSET, WORK_EVENT } WorkKind;
 typedef struct {
     WorkKind kind;
     void (*run)(const void *arguments);
-    _Alignas(16) char arguments[192];
-    unsigned correlation; // shared by all that one call put on the stream
-    long delay;           // how long the device stalls before it
+    _Alignas(16) char arguments[1280]; // a kernel can have 150
+    unsigned correlation;              // shared by all that one call put on the stream
+    long delay;                        // how long the device stalls before it
     long start, end;
 } Work;
 

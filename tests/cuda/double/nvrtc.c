@@ -35,6 +35,11 @@ nvrtcResult nvrtcCreateProgram(nvrtcProgram *prog, const char *src, const char *
     (*prog)->source = memfd_create("source", MFD_CLOEXEC);
     (*prog)->log = memfd_create("log", MFD_CLOEXEC);
     dprintf((*prog)->source, "#line 1 \"%s\"\n%s", name ? name : "default_program", src);
+    static const char opening[] = "\nDEVICE_KERNEL(";
+    for (const char *at = strstr(src, opening); at; at = strstr(at, opening)) {
+        at += strlen(opening);
+        dprintf((*prog)->source, "ENTRY(kernel_%.*s)\n", (int)strcspn(at, ",)"), at);
+    }
     lseek((*prog)->source, 0, SEEK_SET);
     return NVRTC_SUCCESS;
 }

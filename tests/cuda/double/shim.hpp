@@ -47,3 +47,30 @@ template <typename T> T __shfl_xor_sync(unsigned lanes, T value, int mask) {
     __builtin_memcpy(&value, &bits, sizeof value);
     return value;
 }
+
+// A launch's arguments are copied when it is made, and unpacked again for each thread.
+template <typename... Types> long pack_arguments(void (*)(Types...), void **given, char *packed) {
+    long size = 0;
+    ((__builtin_memcpy(packed + size, *given++, sizeof(Types)), size += sizeof(Types)), ...);
+    return size;
+}
+
+template <typename Type> Type next_argument(const char *&packed) {
+    packed += sizeof(Type);
+    return *(const Type *)(packed - sizeof(Type));
+}
+
+// Braces evaluate in order.
+template <typename... Types> void call_packed(void (*kernel)(Types...), const char *packed) {
+    struct Call {
+        Call(void (*f)(Types...), Types... arguments) {
+            f(arguments...);
+        }
+    } call{kernel, next_argument<Types>(packed)...};
+}
+
+// The double's NVRTC adds one for each kernel.
+#define ENTRY(kernel)                                                                    \
+    extern "C" const KernelEntry entry_##kernel = {                                      \
+        [](void **given, char *packed) { return pack_arguments(kernel, given, packed); }, \
+        [](const void *packed) { call_packed(kernel, (const char *)packed); }};

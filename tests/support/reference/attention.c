@@ -76,16 +76,19 @@ void reference_attention(const Interpreter *run, const Node *node, Element *out)
     }
 }
 
-static void add_query_gradients(const Query *x, const Element *g, Element *dq, int64_t size) {
-    Element *dk = dq + x->queries * x->dim, *dv = dk + x->keys * x->dim;
-    Element *dbias = dv + x->keys * x->value_dim;
+static void add_query_gradients(const Interpreter *run, const Node *node, int64_t head,
+                                const Query *x, const Element *g) {
+    Element *dq = result_of(run, node, 0) + head * x->queries * x->dim;
+    Element *dk = result_of(run, node, 1) + head * x->keys * x->dim;
+    Element *dv = result_of(run, node, 2) + head * x->keys * x->value_dim;
+    Element *dbias = result_of(run, node, 3);
     double *weights = softmax_weights(x), mean = 0, cap = x->how->softcap;
     for (int64_t j = 0; j < x->keys; j++)
         mean += weights[j] * dot(g, x->v + j * x->value_dim, x->value_dim);
     for (int64_t j = 0; j < x->keys; j++) {
         double slope = weights[j] * (dot(g, x->v + j * x->value_dim, x->value_dim) - mean);
-        if (dbias < dq + size)
-            dbias[x->query * x->keys + j].real = slope;
+        if (dbias)
+            dbias[(head * x->queries + x->query) * x->keys + j].real = slope;
         slope *= x->how->scale * (cap ? 1 - pow(capped_score(x, j) / cap, 2) : 1);
         add_scaled(dq + x->query * x->dim, slope, x->k + j * x->dim, x->dim);
         add_scaled(dk + j * x->dim, slope, x->q, x->dim);
@@ -99,8 +102,9 @@ void reference_attention_grad(const Interpreter *run, const Node *node, Element 
     const Element *g = input_of(run, node, node->input_count - 1);
     for (int64_t row = 0; row < size[0] * size[1] * queries; row++) {
         Query x = query_at(run, node, row / queries, row % queries);
-        add_query_gradients(&x, g + row * x.value_dim, out + row / queries * size[2], size[2]);
+        add_query_gradients(run, node, row / queries, &x, g + row * x.value_dim);
     }
+    (void)out;
 }
 
 // The hash is part of the op's definition, so this shares it with the primitive.

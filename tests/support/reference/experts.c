@@ -1,15 +1,15 @@
 #include "tests/support/reference/reference.h"
 
 void reference_route(const Interpreter *run, const Node *node, Element *out) {
-    int64_t n = size_of(node->inputs[0]), experts = size_of(node) - 2 * n - 1, row = 0;
+    int64_t n = size_of(node->inputs[0]), experts = node->attr.integer, row = 0;
     for (int64_t e = 0; e < experts; e++) {
         for (int64_t i = 0; i < n; i++) {
             if (input_of(run, node, 0)[i].integer == e) {
                 out[row].integer = i;
-                out[n + i].integer = row++;
+                result_of(run, node, 1)[i].integer = row++;
             }
         }
-        out[2 * n + e + 1].integer = row;
+        result_of(run, node, 2)[e + 1].integer = row;
     }
 }
 

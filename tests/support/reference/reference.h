@@ -4,15 +4,22 @@
 
 #include "tests/support/interpreter.h"
 
-// Computes `node` into `out`, which starts as zeros.
+// Computes `node` into `out`, and its further results into result_of. All start as zeros.
 typedef void Reference(const Interpreter *run, const Node *node, Element *out);
 
-#define OP(NAME, name) Reference reference_##name;
+#define OP(NAME, name, ...) Reference reference_##name;
 #include "ir/ops/ops.def"
 #undef OP
 
 static inline const Element *input_of(const Interpreter *run, const Node *node, int input) {
     return run->values[node->inputs[input]->id];
+}
+
+// NULL if the node has no such result.
+static inline Element *result_of(const Interpreter *run, const Node *node, int index) {
+    for (int i = 0; node && i < index; i++)
+        node = node->next_result;
+    return node ? run->values[node->id] : NULL;
 }
 
 static inline int64_t size_of(const Node *node) {

@@ -46,3 +46,8 @@ void reference_concat(const Interpreter *run, const Node *node, Element *out) {
         start += piece->shape.dim[node->attr.dim];
     }
 }
+
+// The op that it is a result of has filled it.
+void reference_result(const Interpreter *run, const Node *node, Element *out) {
+    (void)run, (void)node, (void)out;
+}

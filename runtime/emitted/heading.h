@@ -1,4 +1,3 @@
-// First come the declarations, then the kernels (look for "The model"), then the runtime.
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif

@@ -1,0 +1,19 @@
+// Whole numbers, rounded.
+#ifndef STEPC_ROUNDING_H
+#define STEPC_ROUNDING_H
+
+#include <stdint.h>
+
+static inline int64_t smaller(int64_t a, int64_t b) {
+    return a < b ? a : b;
+}
+
+static inline int64_t divide_up(int64_t a, int64_t b) {
+    return (a + b - 1) / b;
+}
+
+static inline int64_t round_up(int64_t a, int64_t unit) {
+    return divide_up(a, unit) * unit;
+}
+
+#endif

@@ -1,0 +1,126 @@
+#include "codegen/c/names.h"
+
+#include <ctype.h>
+#include <string.h>
+
+enum { LONGEST_NAME = 80, MOST_LAYERS = 3 };
+
+const char *names_take(Map *taken, const char *wanted) {
+    const char *name = wanted;
+    for (int *uses = map_get(taken, wanted); map_get(taken, name);)
+        name = arena_printf(taken->arena, "%s_%d", wanted, ++*uses);
+    int *uses = ARENA_NEW(taken->arena, int, 1);
+    *uses = 1;
+    map_put(taken, name, uses);
+    return name;
+}
+
+// Runs of letters and digits, joined by underscores. Of a long name the end says the most.
+static const char *identifier(Arena *arena, const char *text) {
+    size_t length = strlen(text), count = 0;
+    char *name = arena_alloc(arena, length < LONGEST_NAME ? length + 1 : LONGEST_NAME + 1);
+    for (const char *c = text + (length > LONGEST_NAME ? length - LONGEST_NAME : 0); *c; c++)
+        if (isalnum((unsigned char)*c))
+            name[count++] = *c;
+        else if (count && name[count - 1] != '_')
+            name[count++] = '_';
+    if (count && name[count - 1] == '_')
+        name[count - 1] = '\0';
+    return *name ? name : "unnamed";
+}
+
+const char *names_kernel(Arena *arena, const Kernel *kernel) {
+    Text name = {.arena = arena};
+    text_put(&name, kernel_title(arena, kernel));
+    const char *update = "";
+    for (int i = 1, layers = 1; i < kernel->ops.count; i++) {
+        const Node *node = kernel->ops.items[i];
+        if (node->phase != kernel->phase)
+            update = node_name(node);
+        else if (node->origin && !strstr(name.data, node->origin->layer) && layers++ < MOST_LAYERS)
+            text_printf(&name, " %s", node->origin->layer);
+    }
+    text_printf(&name, " %s", update);
+    return identifier(arena, name.data);
+}
+
+// The scope and the layer that made it, and its op too unless it is the last that the layer stores.
+// A gradient is called after the value that it belongs to.
+static const char *computed_name(const Lowering *low, const Buffer *buffer, const Buffer *next) {
+    Arena *arena = low->graph->arena;
+    const Node *node = buffer->node, *main = low->kernels.items[buffer->first_writer]->ops.items[0];
+    const Origin *origin = node->gradient_of ? node->gradient_of : node->origin;
+    const char *op = node_result_name(arena, node);
+    if (!origin)
+        return op;
+    const char *scope = *origin->scope || !main->origin ? origin->scope : main->origin->scope;
+    if (node->gradient_of)
+        return arena_printf(arena, "%s %s grad", scope, origin->layer);
+    bool is_last = !next || next->node->origin != origin || next->node->phase != node->phase;
+    if (node->phase == PHASE_FORWARD && (is_last || strcmp(op, origin->layer) == 0))
+        op = "";
+    const char *pass = node->recomputed ? "again" : node->phase == PHASE_BACKWARD ? "backward" : "";
+    return arena_printf(arena, "%s %s %s %s", scope, origin->layer, pass, op);
+}
+
+// What each is to the user, where that is more than how it was computed.
+static void want_given_names(const Lowering *low, const char **wanted) {
+    const Graph *graph = low->graph;
+    for (int i = 0; i < graph->outputs.count; i++)
+        wanted[buffer_of(low, graph->outputs.items[i].node)->id] = graph->outputs.items[i].name;
+    if (graph->loss)
+        wanted[buffer_of(low, graph->loss)->id] = "loss";
+    for (int i = 0; i < graph->leaves.count; i++) {
+        const Leaf *leaf = graph->leaves.items[i]->attr.leaf;
+        const Buffer *gradient = leaf->gradient ? buffer_of(low, leaf->gradient) : NULL;
+        if (gradient && !wanted[gradient->id])
+            wanted[gradient->id] = arena_printf(graph->arena, "%s grad", leaf->name);
+        wanted[buffer_of(low, graph->leaves.items[i])->id] = leaf->name ? leaf->name : "literal";
+    }
+}
+
+const char **names_tensors(const Lowering *low, const Placement *placement) {
+    Arena *arena = low->graph->arena;
+    int count = placement->buffers.count;
+    const char **names = ARENA_NEW(arena, const char *, count);
+    want_given_names(low, names);
+    const Buffer *next = NULL;
+    for (int id = low->buffers.count - 1; id >= 0; id--) {
+        const Buffer *buffer = low->buffers.items[id];
+        if (buffer_is_in_memory(buffer) && !names[id])
+            names[id] = computed_name(low, buffer, next);
+        next = buffer_is_in_memory(buffer) && buffer->node->op != OP_LEAF ? buffer : next;
+    }
+    Map taken = {.arena = arena};
+    for (int id = 0; id < count; id++) {
+        const Buffer *buffer = placement->buffers.items[id];
+        if (id >= low->buffers.count)
+            names[id] = arena_printf(arena, "%s parts", names[buffer_of(low, buffer->node)->id]);
+        names[id] =
+            buffer_is_in_memory(buffer) ? names_take(&taken, identifier(arena, names[id])) : NULL;
+    }
+    return names;
+}
+
+// PyTorch's word for it, if its name ends in one.
+static const char *usual_name(const Leaf *leaf) {
+    static const char *const words[] = {"weight", "bias", "running_mean", "running_var"};
+    const char *dot = leaf->name ? strrchr(leaf->name, '.') : NULL;
+    for (int i = 0; leaf->name && i < COUNT_OF(words); i++)
+        if (strcmp(dot ? dot + 1 : leaf->name, words[i]) == 0)
+            return words[i];
+    return NULL;
+}
+
+const char *names_input(Arena *arena, const Node *reader, int input) {
+    const Node *x = reader->inputs[input]->root;
+    const char *usual = x->op == OP_LEAF ? usual_name(x->attr.leaf) : NULL;
+    if (usual)
+        return usual;
+    while (x->op == OP_ELEMENTWISE && x->attr.elementwise == EW_copy)
+        x = x->inputs[0]->root;
+    if (x->phase == PHASE_BACKWARD && !x->recomputed && !x->remade && dtype_is_float(x->dtype))
+        return "grad";
+    const char *name = node_input_name(arena, reader, input);
+    return name ? name : "x";
+}

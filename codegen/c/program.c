@@ -1,0 +1,157 @@
+#include "codegen/c/program.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "codegen/c/names.h"
+
+CProgram c_program(const Plan *plan, const Placement *placement) {
+    Arena *arena = plan->graph->arena;
+    return (CProgram){.arena = arena,
+                      .plan = plan,
+                      .low = plan->lowering,
+                      .placement = placement,
+                      .tensor_names = names_tensors(plan->lowering, placement),
+                      .functions = function_set(arena),
+                      .calls = ARENA_NEW(arena, KernelCall, plan->lowering->kernels.count)};
+}
+
+const char *c_type(const Node *node) {
+    return dtype_traits(node->dtype)->c_type;
+}
+
+const char *c_scalar(Arena *arena, const Node *node) {
+    if (node->op == OP_CORRECTION)
+        return arena_printf(arena, "s->correction[%d]", node->attr.index);
+    return dtype_is_float(node->dtype) ? c_float(arena, node->attr.real)
+                                       : c_long(arena, node->attr.integer);
+}
+
+const char *c_place(Arena *arena, const Node *node) {
+    if (!node->origin)
+        return "\"\"";
+    Place place = node->origin->place;
+    return c_string(arena, arena_printf(arena, "%s:%d", place.source->path, place.line));
+}
+
+// Where a slice starts is the caller's business, so that all the slices of a tensor share a kernel.
+static void add_parameter(const CProgram *program, Function *function, const Kernel *kernel,
+                          const Node *node, const char *name) {
+    const View *view = view_of(program->low, node);
+    const Buffer *buffer = view->buffer;
+    if (!buffer_is_in_memory(buffer) || function_find(function, buffer, view->offset))
+        return;
+    bool writes = kernel_writes(kernel, buffer);
+    const char *start = view->offset ? FORMAT(program, " + %" PRId64, view->offset) : "";
+    function_add(
+        function,
+        (Variable){.key = buffer,
+                   .part = view->offset,
+                   .name = name,
+                   .type = FORMAT(program, "%s%s *", writes ? "" : "const ", c_type(node)),
+                   .argument = FORMAT(program, "T(%s)%s", program->tensor_names[buffer->id], start),
+                   .is_result = writes});
+}
+
+void c_start_kernel(const CProgram *program, Function *function, const Kernel *kernel) {
+    function_start(function);
+    for (int s = 0; s < kernel->ops.count; s++) {
+        const Node *node = kernel->ops.items[s];
+        for (int i = 0; i < node->input_count; i++)
+            add_parameter(program, function, kernel, node->inputs[i],
+                          names_input(program->arena, node, i));
+        for (; node; node = node->next_result)
+            add_parameter(program, function, kernel, node, node_result_name(program->arena, node));
+    }
+}
+
+const char *c_parameter(const Function *function, const View *view) {
+    return function_find(function, view->buffer, view->offset)->mark;
+}
+
+const char *c_stream(Function *function, const Node *dropout) {
+    const Variable *known = function_find(function, &dropout->attr, 0);
+    const char *stream = c_long(function->body.arena, dropout->attr.dropout.stream);
+    Variable parameter = {
+        .key = &dropout->attr, .name = "stream", .type = "long ", .argument = stream};
+    return known ? known->mark : function_add(function, parameter);
+}
+
+const char *c_local(Function *function, const Node *node) {
+    const Variable *known = function_find(function, node, 0);
+    if (known)
+        return known->mark;
+    const char *name = node_result_name(function->body.arena, node);
+    return function_add(function, (Variable){.key = node, .name = name});
+}
+
+// What a reader would call a layer: its scope up to the first number, as in "layers.3".
+static const char *layer_heading(Arena *arena, const Kernel *kernel) {
+    const Origin *origin = kernel->ops.items[0]->origin;
+    if (!origin || !*origin->scope)
+        return origin ? origin->layer : "";
+    const char *end = origin->scope;
+    for (bool numbered = false; *end && !numbered; end += strcspn(end, ".")) {
+        end += *end == '.';
+        numbered = isdigit((unsigned char)*end);
+    }
+    return c_comment(arena, arena_string(arena, origin->scope, (size_t)(end - origin->scope)));
+}
+
+static void write_calls(Code *code, const CProgram *program, int first, int end) {
+    const char *heading = "", *phase = "";
+    for (int k = first; k < end; k++) {
+        const Kernel *kernel = program->low->kernels.items[k];
+        const char *own = layer_heading(program->arena, kernel);
+        if (phase != phase_name(kernel->phase) || strcmp(own, heading) != 0)
+            code_line(code, "// %s: %s", phase_name(kernel->phase), own);
+        phase = phase_name(kernel->phase);
+        heading = own;
+        const KernelCall *call = &program->calls[k];
+        code_line(code, "%s(%s%s);", call->macro, call->call.name, call->call.arguments);
+    }
+    code_close(code);
+    text_put(code->out, "\n");
+}
+
+void c_write_model(Text *out, const CProgram *program, const char *opening) {
+    const Lowering *low = program->low;
+    Code code = {.out = out};
+    code_line(&code, "// ---- The model ----\n");
+    c_declare_tensors(&code, program);
+    for (int i = 0; i < program->functions.definitions.count; i++) {
+        const Definition *definition = program->functions.definitions.items[i];
+        code_line(&code, "KERNEL(%s%s);", definition->name, definition->parameters);
+    }
+    code_open(&code, "\nstatic void step(CONTEXT)");
+    if (opening && low->kernels.count > low->prepared_count)
+        code_line(&code, "%s", opening);
+    write_calls(&code, program, low->prepared_count, low->kernels.count);
+    code_line(&code, "// What is the same at every step, and so is computed once.");
+    code_open(&code, "static void prepare(CONTEXT)");
+    write_calls(&code, program, 0, low->prepared_count);
+    code_line(&code, "#undef T\n");
+}
+
+void c_open_whole(Paster *paster, const char *build_command, uint64_t seed) {
+    text_printf(paster->out,
+                "// One step of a neural network, written by stepc. To build and run it:\n//\n"
+                "//     %s && ./a.out [STEPS]\n//\n"
+                "// First comes the model, then its kernels, then the runtime. To call it from a "
+                "program of\n"
+                "// your own, see STEP_NO_MAIN near the end.\n"
+                "#ifndef STEP_HEADER_ONLY\n"
+                "#define SEED %" PRIu64 "UL\n",
+                build_command, seed);
+}
+
+void c_close_whole(Paster *paster, const char *target_api) {
+    text_put(paster->out, "#endif\n\n");
+    c_paste(paster, "runtime/emitted/api.h");
+    text_put(paster->out, "#ifndef STEP_HEADER_ONLY\n");
+    c_paste(paster, target_api);
+    c_paste(paster, "runtime/emitted/api.c");
+    c_paste(paster, "runtime/emitted/main.c");
+    text_put(paster->out, "#endif\n");
+}

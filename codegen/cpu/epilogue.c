@@ -1,0 +1,100 @@
+// The call that each op of an epilogue makes on a tile.
+#include "codegen/cpu/writer.h"
+
+// A tile of one column is passed as one row, which is the direction that vectors take.
+static bool is_column(const CpuWriter *w, const Node *node) {
+    return col_axis(w->tiling)->size == 1 ||
+           (node->op != OP_REDUCE && kernel_op_is_per_row(w->kernel, node));
+}
+
+static const char *extent(const CpuWriter *w, const Node *node) {
+    return is_column(w, node) ? FORMAT(w, "1, %s", w->rows) : FORMAT(w, "%s, %s", w->rows, w->cols);
+}
+
+static const char *arguments(const CpuWriter *w, const Node *node, Operand operand) {
+    if (is_column(w, node))
+        operand = (Operand){operand.pointer, 0, operand.row};
+    // A single element has no stride of its own, and 1 is the fast one.
+    if (shape_size(&node->shape) == 1 && node->op != OP_REDUCE)
+        operand.col = 1;
+    return cpu_arguments(w, operand);
+}
+
+static const char *tile_of(const CpuWriter *w, const Node *node, const Node *operand) {
+    return arguments(w, node, cpu_operand(w, operand));
+}
+
+static void write_map(CpuWriter *w, const Node *node, const char *name, int first_input) {
+    Text inputs = {.arena = w->arena};
+    for (int i = first_input; i < node->input_count; i++)
+        text_printf(&inputs, ", %s", tile_of(w, node, node->inputs[i]));
+    code_line(code_of(w), "%s(%s, %s%s);", cpu_primitive(w, name, node), extent(w, node),
+              tile_of(w, node, node), text_string(&inputs));
+}
+
+void cpu_write_elementwise(CpuWriter *w, const Node *node) {
+    if (node_may_divide_by_zero(node))
+        code_line(code_of(w), "tile_check_divisor(w, %s, %s, %s);", c_place(w->arena, node),
+                  extent(w, node), tile_of(w, node, node->inputs[1]));
+    write_map(w, node, node_name(node), 0);
+}
+
+void cpu_write_cast(CpuWriter *w, const Node *node) {
+    write_map(w, node, "cast", 0);
+}
+
+void cpu_write_normalize(CpuWriter *w, const Node *node) {
+    write_map(w, node, "standardize", 0);
+}
+
+void cpu_write_assign(CpuWriter *w, const Node *node) {
+    write_map(w, node, "copy", 1);
+}
+
+// The position of each element in the row-major order of `node`, in the form of an operand.
+static const char *positions(const CpuWriter *w, const Node *node) {
+    View view = view_dense(NULL, &node->shape, ROW_MAJOR);
+    return arguments(w, node, cpu_operand_from(w, NULL, &view));
+}
+
+void cpu_write_iota(CpuWriter *w, const Node *node) {
+    code_line(code_of(w), "tile_iota_long(%s, %s, %s);", extent(w, node), tile_of(w, node, node),
+              positions(w, node));
+}
+
+void cpu_write_dropout(CpuWriter *w, const Node *node) {
+    code_line(code_of(w), "tile_dropout(s, %s, %s, %s, %s, %s, %s);", c_stream(w->function, node),
+              c_float(w->arena, node->attr.dropout.p), extent(w, node), tile_of(w, node, node),
+              tile_of(w, node, node->inputs[0]), positions(w, node));
+}
+
+// Whether this tile is the first to reach its elements of the result.
+static const char *is_first(const CpuWriter *w, const Node *node) {
+    Text test = {.arena = w->arena};
+    for (int i = 0; i < w->tiling->axis_count; i++)
+        if (w->start[i] && w->tiling->axes[i].dims & node->attr.reduce.dims)
+            text_printf(&test, "%s%s == 0", test.length ? " && " : "", w->start[i]);
+    return test.length ? text_string(&test) : "1";
+}
+
+void cpu_write_reduce(CpuWriter *w, const Node *node) {
+    View view = view_in(w->low, w->kernel, node);
+    bool partial = w->place->partial != NULL;
+    Operand result =
+        partial ? cpu_operand_from(w, cpu_own_part(w, w->place), &view) : cpu_operand(w, node);
+    code_line(code_of(w), "%s(%s, %s, %s, %s);", cpu_primitive(w, node_name(node), node),
+              extent(w, node), arguments(w, node, result), tile_of(w, node, node->inputs[0]),
+              partial ? "0" : is_first(w, node));
+}
+
+void cpu_write_update(CpuWriter *w, const Node *node) {
+    Text rest = {.arena = w->arena};
+    for (int i = 2; i < node->input_count; i++)
+        text_printf(&rest, "%s, ", cpu_operand(w, node->inputs[i]).pointer);
+    if (node->op == OP_ADAMW)
+        text_put(&rest, "&rule, s->correction");
+    else
+        text_put(&rest, node->input_count == 2 ? "0, &rule" : "&rule");
+    code_line(code_of(w), "tile_%s(%s, %s, %s, %s);", node_name(node), extent(w, node),
+              tile_of(w, node, node), tile_of(w, node, node->inputs[1]), text_string(&rest));
+}

@@ -1,0 +1,61 @@
+// The calls of the ops that follow indices, and of those that take whole rows.
+#include "codegen/cpu/writer.h"
+
+// An operand whose leading dimensions are the domain's rows, and whose last may be its own.
+static const char *whole_rows(const CpuWriter *w, const Node *node, const Node *x) {
+    int leading = row_op_rank(node);
+    bool has_own = x->shape.rank > leading;
+    View view = *view_of(w->low, x);
+    int64_t along = has_own ? view.stride[leading] : 0;
+    view.stride[leading] = 0;
+    Operand operand = x == node ? cpu_operand(w, node) : cpu_view_operand(w, &view);
+    operand.col = along;
+    return FORMAT(w, "{%s, .size = %" PRId64 "}", cpu_arguments(w, operand),
+                  has_own ? x->shape.dim[leading] : 1);
+}
+
+void cpu_write_rows(CpuWriter *w, const Node *node) {
+    int64_t integer = node->attr.integer;
+    code_open(code_of(w), "RowCall call =");
+    code_line(code_of(w), ".place = %s, .rows = %s,%s", c_place(w->arena, node), w->rows,
+              integer ? FORMAT(w, " .integer = %s,", c_long(w->arena, integer)) : "");
+    int count = 0;
+    for (const Node *result = node; result; result = result->next_result)
+        code_line(code_of(w), ".operands[%d] = %s,", count++, whole_rows(w, node, result));
+    for (int i = 0; i < node->input_count; i++)
+        code_line(code_of(w), ".operands[%d] = %s,", count++, whole_rows(w, node, node->inputs[i]));
+    code_close_list(code_of(w));
+    code_line(code_of(w), "tile_%s(w, &call);", node_name(node));
+}
+
+static const char *block_of(const CpuWriter *w, const Node *node) {
+    return FORMAT(w, "%s, %s, %s", w->rows, w->cols, cpu_arguments(w, cpu_operand(w, node)));
+}
+
+// The first input as a matrix whose columns are the domain's, and whose rows are `dims` of its own.
+static const char *matching_columns(const CpuWriter *w, const Node *node, DimSet dims) {
+    const Node *x = node->inputs[0];
+    const View *given = view_of(w->low, x);
+    View view = {.buffer = given->buffer, .offset = given->offset};
+    view.stride[node->shape.rank - 1] = given->stride[x->shape.rank - 1];
+    Operand operand = cpu_view_operand(w, &view);
+    operand.row = view_merged_stride(given, &x->shape, dims);
+    return cpu_arguments(w, operand);
+}
+
+void cpu_write_take(CpuWriter *w, const Node *node) {
+    Operand ids = cpu_view_operand(w, view_of(w->low, node->inputs[1]));
+    code_line(code_of(w), "%s(w, %s, %s, %s, %" PRId64 ", LIST_OF(%s, %" PRId64 "));",
+              cpu_primitive(w, "take", node), c_place(w->arena, node), block_of(w, node),
+              matching_columns(w, node, 1U), node->inputs[0]->shape.dim[0], ids.pointer, ids.row);
+}
+
+void cpu_write_take_grad(CpuWriter *w, const Node *node) {
+    const Node *ids = node->inputs[1];
+    DimSet all = FIRST_DIMS(ids->shape.rank);
+    code_line(code_of(w),
+              "tile_take_grad(%s, %s, %s, %" PRId64 ", LIST_OF(%s, %" PRId64 "), %" PRId64 ");",
+              block_of(w, node), cpu_first_row(w), matching_columns(w, node, all),
+              shape_size(&ids->shape), cpu_origin(w, ids),
+              view_merged_stride(view_of(w->low, ids), &ids->shape, all), node->attr.skipped);
+}

@@ -1,0 +1,86 @@
+#include "codegen/lower/lowering.h"
+
+enum { MAX_WHOLE_ROW = 1 << 15 };
+
+bool node_is_fusible(const Node *node) {
+    OpClass class = node_class(node);
+    return class == CLASS_MAP || class == CLASS_REDUCE || class == CLASS_WRITE;
+}
+
+bool node_is_anchor(const Node *node) {
+    OpClass class = node_class(node);
+    return class == CLASS_ROW || class == CLASS_PRODUCT || class == CLASS_WINDOW ||
+           class == CLASS_INDEX;
+}
+
+bool node_may_divide_by_zero(const Node *node) {
+    return node->op == OP_ELEMENTWISE && node->dtype == DTYPE_INT64 &&
+           (node->attr.elementwise == EW_floordiv || node->attr.elementwise == EW_mod) &&
+           node->inputs[1]->op != OP_CONSTANT;
+}
+
+const Node *attention_bias(const Node *node) {
+    return node->input_count - (node->op == OP_ATTENTION_GRAD) > 3 ? node->inputs[3] : NULL;
+}
+
+int row_op_rank(const Node *node) {
+    return node->inputs[0]->shape.rank - 1;
+}
+
+bool buffer_is_in_memory(const Buffer *buffer) {
+    return buffer->storage != STORAGE_NONE && buffer->storage != STORAGE_SCALAR;
+}
+
+Count buffer_bytes(const Buffer *buffer) {
+    return count_bytes((Count)buffer->elements, buffer->node->dtype);
+}
+
+int buffer_last_use(const Buffer *buffer) {
+    return buffer->last_reader > buffer->last_writer ? buffer->last_reader : buffer->last_writer;
+}
+
+bool kernel_op_is_per_row(const Kernel *kernel, const Node *node) {
+    return !shape_equal(&node->shape, &kernel->domain);
+}
+
+bool kernel_holds(const Lowering *low, const Kernel *kernel, const Node *node) {
+    return lowered(low, node)->kernel == kernel && !lowered(low, node)->stores_result;
+}
+
+bool kernel_writes(const Kernel *kernel, const Buffer *buffer) {
+    for (int i = 0; i < kernel->accesses.count; i++)
+        if (kernel->accesses.items[i].buffer == buffer)
+            return kernel->accesses.items[i].writes;
+    return false;
+}
+
+const char *kernel_title(Arena *arena, const Kernel *kernel) {
+    const Node *main = kernel->ops.items[0];
+    if (kernel->phase == PHASE_OPTIMIZER)
+        return main->unfused ? arena_printf(arena, "adamw.%s", node_name(main)) : node_name(main);
+    const char *layer = main->origin ? main->origin->layer : node_name(main);
+    if (kernel->phase == PHASE_FORWARD)
+        return layer;
+    const char *part = main->recomputed ? "recompute" : main->part ? main->part : "grad";
+    return arena_printf(arena, "%s.%s", layer, part);
+}
+
+const char *kernel_ops_text(Arena *arena, const Kernel *kernel) {
+    Text ops = {.arena = arena};
+    for (int s = 0; s < kernel->ops.count; s++)
+        text_printf(&ops, "%s%s", s ? " + " : "", node_name(kernel->ops.items[s]));
+    return text_string(&ops);
+}
+
+DimSet kernel_innermost(const Kernel *kernel) {
+    for (int i = kernel->domain.rank - 1; i >= 0; i--)
+        if (kernel->domain.dim[kernel->order.dim[i]] > 1)
+            return 1U << kernel->order.dim[i];
+    return 0;
+}
+
+bool kernel_reduces_rows(const Kernel *kernel, const Node *reduction) {
+    DimSet dims = reduction->attr.reduce.dims;
+    return !kernel->anchor && dims == kernel_innermost(kernel) &&
+           dims_size(&kernel->domain, dims) <= MAX_WHOLE_ROW;
+}

@@ -1,0 +1,26 @@
+// What api.c and main.c need of a target, besides step_create and step_destroy.
+#ifndef STEPC_EMITTED_TARGET_H
+#define STEPC_EMITTED_TARGET_H
+
+#include "runtime/emitted/api.h"
+#include "runtime/tensors/tensor.h"
+
+extern const StepProgram step_program;
+
+struct Step {
+    void *target; // its own state
+    int prepared; // the step's constants agree with its weights
+    char fault[512];
+};
+
+void target_write(Step *step, const StepTensor *tensor, const void *data);
+void target_read(Step *step, const StepTensor *tensor, void *data);
+void target_prepare(Step *step);
+
+// The Fault has no place if there was none.
+Fault target_step(Step *step);
+
+// Takes a step, and returns its time.
+double target_milliseconds(Step *step);
+
+#endif

@@ -1,0 +1,20 @@
+// Where a step's tensors are, and how far it has got. It needs no system header.
+#ifndef STEPC_STATE_H
+#define STEPC_STATE_H
+
+typedef enum {
+    REGION_STORED, // lasts from step to step: parameters, buffers, optimizer state, constants
+    REGION_INPUT,
+    REGION_ARENA, // planned by lifetimes, and rewritten by every step
+    REGION_COUNT
+} Region;
+
+// Everything that changes from step to step without being a tensor.
+typedef struct {
+    char *region[REGION_COUNT];
+    unsigned long seed;
+    long step;           // from 1
+    float correction[2]; // AdamW's 1 / (1 - beta^step)
+} StepState;
+
+#endif

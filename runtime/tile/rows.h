@@ -1,0 +1,92 @@
+// The CPU's primitive for each op of row_ops.def.
+#include "runtime/tile/index.h"
+
+enum { NO_TARGET = -100 };
+
+// Row i of an operand.
+INLINE float *floats_at(const Rows *x, long i) {
+    return (float *)x->at + i * x->row;
+}
+
+INLINE long *longs_at(const Rows *x, long i) {
+    return (long *)x->at + i * x->row;
+}
+
+PRIMITIVE void tile_top_k(Worker *w, const RowCall *call) {
+    (void)w;
+    const Rows *result = call->operands, *input = result + 1;
+    long k = result->size, apart = input->col;
+    for (long i = 0; i < call->rows; i++) {
+        long *y = longs_at(result, i);
+        const float *x = floats_at(input, i);
+        for (long j = 0, n = input->size; j < n; j++) {
+            long place = least(j, k);
+            for (; place > 0 && ranks_above(x[j * apart], x[y[place - 1] * apart]); place--)
+                if (place < k)
+                    y[place] = y[place - 1];
+            if (place < k)
+                y[place] = j;
+        }
+    }
+}
+
+PRIMITIVE void tile_route(Worker *w, const RowCall *call) {
+    (void)w;
+    const Rows *order = call->operands, *places = order + 1, *starts = order + 2,
+               *choices = order + 3;
+    sort_by_expert(order->size, call->integer, longs_at(order, 0), longs_at(places, 0),
+                   longs_at(starts, 0), longs_at(choices, 0), choices->col);
+}
+
+// log softmax(x) = x - shift - rest
+typedef struct {
+    float shift, rest;
+} LogSum;
+
+static LogSum log_sum_exp(const float *x, long stride, long count) {
+    float largest = 0;
+    tile_max(1, count, &largest, 0, 0, x, 0, stride, 1);
+    Vec sum = {0};
+    EACH_VECTOR(j, n, count,
+                sum +=
+                vec_keep(vec_exp_finite(vec_get(x + j * stride, stride, n) - largest), n, 0));
+    return (LogSum){largest, logf(vec_total(sum))};
+}
+
+PRIMITIVE void tile_cross_entropy(Worker *w, const RowCall *call) {
+    const Rows *losses = call->operands, *logits = losses + 1, *targets = losses + 2;
+    for (long i = 0; i < call->rows; i++) {
+        float *loss = floats_at(losses, i), *x = floats_at(logits, i);
+        long target = *longs_at(targets, i);
+        *loss = 0;
+        if (target == NO_TARGET || !in_range(w, call->place, target, logits->size))
+            continue;
+        LogSum sum = log_sum_exp(x, logits->col, logits->size);
+        *loss = (sum.shift - x[target * logits->col]) + sum.rest;
+    }
+}
+
+// g * (softmax(logits) - one_hot(target)). The loss already holds the softmax's denominator, unless
+// it is so large that rounding lost it.
+PRIMITIVE void tile_cross_entropy_grad(Worker *w, const RowCall *call) {
+    (void)w;
+    const Rows *result = call->operands, *logits = result + 1, *targets = result + 2;
+    const Rows *losses = result + 3, *g = result + 4;
+    long classes = logits->size, apart = logits->col;
+    for (long i = 0; i < call->rows; i++) {
+        float *y = floats_at(result, i), *x = floats_at(logits, i), scale = *floats_at(g, i);
+        long target = *longs_at(targets, i);
+        if (target < 0 || target >= classes) {
+            memset(y, 0, (size_t)classes * sizeof *y);
+            continue;
+        }
+        LogSum sum = {x[target * apart], *floats_at(losses, i)};
+        if (!(sum.rest < 16))
+            sum = log_sum_exp(x, apart, classes);
+        EACH_VECTOR(j, n, classes, {
+            Vec some = vec_get(x + j * apart, apart, n);
+            vec_store_some(y + j, scale * vec_exp_finite((some - sum.shift) - sum.rest), n);
+        });
+        y[target] -= scale;
+    }
+}
