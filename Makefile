@@ -30,7 +30,7 @@ PEERS ?= build-peers
 bench: stepc
 	command -v micromamba >/dev/null || .ci/install python3-venv
 	command -v g++ >/dev/null || .ci/install g++
-	STEPC=$(BUILD)/stepc python3 -B tests/bench/bench.py --peers $(PEERS) $(BENCH_FLAGS)
+	STEPC=$(BUILD)/stepc python3 -B bench/bench.py --peers $(PEERS) $(BENCH_FLAGS)
 
 install package: TESTS = OFF
 

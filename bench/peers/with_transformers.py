@@ -8,7 +8,7 @@ import timing
 import torch
 from with_pytorch import training
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "pytorch"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tests" / "pytorch"))
 import hugging_face
 
 # The same function as GPT-2's default, `gelu_new`, but in one kernel.

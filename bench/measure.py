@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 HERE = Path(__file__).resolve().parent
-STEPC = os.environ.get("STEPC", HERE.parents[1] / "build" / "stepc")
+STEPC = os.environ.get("STEPC", HERE.parent / "build" / "stepc")
 
 CONDA_PEERS = [
     "python=3.12",
