@@ -8,6 +8,7 @@ import argparse
 import os
 import sys
 import tempfile
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from statistics import median
@@ -17,36 +18,83 @@ import measure
 from figures import (
     CHANGES,
     FIGURES,
+    USAGE,
     is_narrowed,
     print_figure,
     print_row,
+    step_ms,
     step_ratio,
     with_fastest_peer,
 )
+from measure import Isa, PeerProcess
+from reports import Job, Pair, Round, RunReport
 from trust import print_trust
-from workloads import COUNTS, GROUPS, MATMUL, MATMUL_SIDE, OTHERS, SCALING, TABLE
+from workloads import (
+    COUNTS,
+    GROUPS,
+    MATMUL,
+    MATMUL_FLOPS,
+    MATMUL_SIDE,
+    OTHERS,
+    SCALING,
+    TABLE,
+    Comparison,
+    Count,
+    Peer,
+    Workload,
+)
+
+# The benchmark reads no profile, and a large model's step takes seconds.
+SHORTEST_PROFILE = ["--steps", "1", "--schedule", "wait=0,warmup=0,active=1"]
+
+
+class Options(argparse.Namespace):
+    peers: Path
+    rounds: int
+    only: list[str] | None
+    isa: str | None
+    peers_only: bool
 
 
 class Bench:
     """Takes the measurements for one instruction set."""
 
-    def __init__(self, isa, options):
+    def __init__(self, isa: Isa, options: Options) -> None:
         self.isa, self.folder, self.round_count = isa, options.peers.resolve(), options.rounds
-        self.machine = measure.stepc_report(["devices"])["machine"]
+        self.machine = measure.stepc_machine()
 
-    def rounds(self, name):
+    def rounds(self, name: str) -> Iterator[int]:
         for number in range(1, self.round_count + 1):
             print(f"{name}, {self.isa.name}: round {number} of {self.round_count}", file=sys.stderr)
-            yield
+            yield number
 
-    def peers_of(self, workload):
+    def time_step(
+        self, arguments: list[str], environment: dict[str, str] | None = None
+    ) -> RunReport:
+        return measure.stepc_run(
+            [*arguments, "--isa", self.isa.name, *SHORTEST_PROFILE], environment
+        )
+
+    def time_matmul(self) -> RunReport:
+        """A report with one native matmul as its step, from the ceiling that any run measures."""
+        environment = {key: text for key, text in os.environ.items() if key != "OPENBLAS_CORETYPE"}
+        report = self.time_step(MATMUL.arguments, environment)
+        native = report["matmul_gflops"]["native"]
+        if is_narrowed(report):
+            native = report["isa_matmul_gflops"]
+        return report | {
+            "flops_per_step": MATMUL_FLOPS,
+            "median_step_s": MATMUL_FLOPS / native / 1e9,
+        }
+
+    def peers_of(self, workload: Workload) -> list[Peer]:
         return [peer for peer in workload.peers if peer.can_be_narrowed or not self.isa.environment]
 
-    def start(self, peer, job):
-        return measure.PeerProcess(peer, job, self.isa, self.folder, self.machine["cores"])
+    def start(self, peer: Peer, job: Job) -> PeerProcess:
+        return PeerProcess(peer, job, self.isa, self.folder, self.machine["cores"])
 
     @contextmanager
-    def warm_peers(self, workload, job):
+    def warm_peers(self, workload: Workload, job: Job) -> Iterator[list[PeerProcess]]:
         """They start side by side, since importing and compiling keep only one core busy."""
         with ExitStack() as stack:
             peers = [stack.enter_context(self.start(peer, job)) for peer in self.peers_of(workload)]
@@ -54,94 +102,87 @@ class Bench:
                 peer.finish_turn()
             yield peers
 
-    def fill_caches(self, workload):
-        job = measure.stepc_report(["count", *workload.arguments])
+    def fill_caches(self, workload: Workload) -> None:
+        job = measure.stepc_count(workload.arguments)
         for peer in self.peers_of(workload):
             if peer.compiles:
                 print(f"{workload.name}, {self.isa.name}: warming {peer.name}", file=sys.stderr)
                 with self.start(peer, job) as process:
                     process.finish_turn()
 
-    def run_model(self, workload):
-        """One report of `stepc run` for each round, with the others' figures added."""
-        job = measure.stepc_report(["count", *workload.arguments])
-        reports = []
+    def run_model(self, workload: Workload) -> list[Round]:
+        job = measure.stepc_count(workload.arguments)
+        rounds = []
         with tempfile.TemporaryDirectory() as folder, self.warm_peers(workload, job) as peers:
-            program = "emitted" in workload.limits and measure.build_emitted(
-                workload.arguments, self.isa, Path(folder)
-            )
+            program = None
+            if "emitted" in workload.limits:
+                program = measure.build_emitted(workload.arguments, self.isa, Path(folder))
             for _ in self.rounds(workload.name):
-                report = measure.stepc_run(workload.arguments, self.isa)
-                report["counted_bytes"] = job["memory"]["total"]
-                report["emitted_s"] = program and measure.emitted_step_seconds(program)
-                report["peer_s"] = {peer.name: median(peer.take_turn()) for peer in peers}
-                report["peer_bytes"] = {peer.name: peer.peak_bytes() for peer in peers}
-                reports.append(report)
-        return reports
+                report = self.time_step(workload.arguments)
+                emitted_s = measure.emitted_step_seconds(program) if program else 0
+                peer_s = {peer.name: median(peer.take_turn()) for peer in peers}
+                peer_bytes = {peer.name: peer.peak_bytes() for peer in peers}
+                rounds.append(Round(report, peer_s, peer_bytes, job["memory"]["total"], emitted_s))
+        return rounds
 
-    def run_matmul(self):
-        """The same, with one matmul as the step. A ceiling is a best time, so all get theirs."""
-        job = {"model": "matmul", "mode": "infer", "shape": {"n": MATMUL_SIDE}}
-        flops = 2 * MATMUL_SIDE**3
-        environment = {key: text for key, text in os.environ.items() if key != "OPENBLAS_CORETYPE"}
-        reports = []
+    def run_matmul(self) -> list[Round]:
+        """A ceiling is a best time, so the peers get theirs too."""
+        job = Job(model="matmul", mode="infer", shape={"n": MATMUL_SIDE})
+        rounds = []
         with self.warm_peers(MATMUL, job) as peers:
             for _ in self.rounds(MATMUL.name):
-                report = measure.stepc_run(MATMUL.arguments, self.isa, environment)
-                native, openblas = (report["matmul_gflops"][key] for key in ["native", "openblas"])
-                report["peer_s"] = {peer.name: min(peer.take_turn()) for peer in peers}
-                if is_narrowed(report):
-                    native = report["isa_matmul_gflops"]
-                elif openblas:
-                    report["peer_s"]["OpenBLAS"] = flops / openblas / 1e9
-                step = {"flops_per_step": flops, "median_step_s": flops / native / 1e9}
-                reports.append(report | step)
-        return reports
+                report = self.time_matmul()
+                peer_s = {peer.name: min(peer.take_turn()) for peer in peers}
+                openblas = report["matmul_gflops"]["openblas"]
+                if openblas and not is_narrowed(report):
+                    peer_s["OpenBLAS"] = MATMUL_FLOPS / openblas / 1e9
+                rounds.append(Round(report, peer_s, peer_bytes={}))
+        return rounds
 
-    def run_workload(self, workload):
-        reports = self.run_matmul() if workload is MATMUL else self.run_model(workload)
-        reports = with_fastest_peer(reports)
-        print_workload(workload, self.isa, reports)
-        return reports
+    def run_workload(self, workload: Workload) -> list[Round]:
+        rounds = self.run_matmul() if workload is MATMUL else self.run_model(workload)
+        rounds = with_fastest_peer(rounds)
+        print_workload(workload, self.isa, rounds)
+        return rounds
 
-    def run_comparison(self, comparison):
+    def run_comparison(self, comparison: Comparison) -> list[Pair]:
         pairs = [
-            {
-                "before": measure.stepc_run(comparison.arguments + comparison.before, self.isa),
-                "after": measure.stepc_run(comparison.arguments + comparison.after, self.isa),
-            }
+            Pair(
+                before=self.time_step(comparison.arguments + comparison.before),
+                after=self.time_step(comparison.arguments + comparison.after),
+            )
             for _ in self.rounds(comparison.name)
         ]
         print_comparison(comparison, self.isa, pairs)
         return pairs
 
 
-def print_workload(workload, isa, reports):
-    print(f"\n{workload.name}, {isa.name}, {reports[0]['threads']} threads: median (range)")
-    print_row("stepc's step", [1000 * report["median_step_s"] for report in reports], " ms")
-    for peer in reports[0]["peer_s"]:
-        print_row(f"{peer}'s step", [1000 * report["peer_s"][peer] for report in reports], " ms")
-        ratios = [step_ratio(report, report["peer_s"][peer]) for report in reports]
+def print_workload(workload: Workload, isa: Isa, rounds: list[Round]) -> None:
+    print(f"\n{workload.name}, {isa.name}, {rounds[0].report['threads']} threads: median (range)")
+    print_row("stepc's step", [step_ms(r.report) for r in rounds], " ms")
+    for peer in rounds[0].peer_s:
+        print_row(f"{peer}'s step", [1000 * r.peer_s[peer] for r in rounds], " ms")
+        ratios = [step_ratio(r.report, r.peer_s[peer]) for r in rounds]
         print_row(f"Speed against {peer}", ratios, "x")
     for name, target in ({"speedup": workload.speedup.get(isa.name)} | workload.limits).items():
-        print_figure(FIGURES[name], reports, target)
+        print_figure(FIGURES[name], rounds, target)
 
 
-def print_comparison(comparison, isa, pairs):
+def print_comparison(comparison: Comparison, isa: Isa, pairs: list[Pair]) -> None:
     before, after = " ".join(comparison.before) or "the default", " ".join(comparison.after)
     print(f"\n{comparison.name}, {isa.name}: {after} against {before}")
     for name, target in comparison.limits.items():
         print_figure(CHANGES[name], pairs, target)
 
 
-def print_count(count, rounds):
+def print_count(count: Count, rounds: int) -> None:
     print("\nstepc count", *count.arguments)
-    reports = [measure.stepc_report(["count", *count.arguments]) for _ in range(rounds)]
+    reports = [measure.stepc_count(count.arguments) for _ in range(rounds)]
     for name, target in count.limits.items():
-        print_figure(FIGURES[name], reports, target)
+        print_figure(USAGE[name], reports, target)
 
 
-def parse_options():
+def parse_options() -> Options:
     names = [*GROUPS, *(each.name for group in GROUPS.values() for each in group)]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peers", type=Path, required=True, help="their Python environment")
@@ -151,13 +192,13 @@ def parse_options():
     )
     parser.add_argument("--isa", choices=[isa.name for isa in measure.instruction_sets()])
     parser.add_argument("--peers-only", action="store_true", help="only fill their compile caches")
-    options = parser.parse_args()
+    options = parser.parse_args(namespace=Options())
     if options.rounds < 1:
         parser.error("--rounds must be at least 1")
     return options
 
 
-def chosen_names(only):
+def chosen_names(only: list[str] | None) -> set[str]:
     return {
         row.name
         for group, rows in GROUPS.items()
@@ -166,7 +207,7 @@ def chosen_names(only):
     }
 
 
-def main():
+def main() -> None:
     options = parse_options()
     chosen = chosen_names(options.only)
     workloads = [workload for workload in TABLE + OTHERS if workload.name in chosen]
@@ -186,14 +227,14 @@ def main():
     for bench in benches:
         against_peers = [(each, bench.run_workload(each)) for each in workloads]
         against_itself = [(each, bench.run_comparison(each)) for each in comparisons]
-        results.append((bench.isa, bench.machine, against_peers, against_itself))
+        results.append(markdown.Results(bench.isa, bench.machine, against_peers, against_itself))
     for count in COUNTS:
         if count.name in chosen:
             print_count(count, options.rounds)
     if not options.only or "trust" in options.only:
         print_trust(options.rounds)
     for result in results:
-        markdown.print_results(*result)
+        markdown.print_results(result)
 
 
 if __name__ == "__main__":

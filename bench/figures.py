@@ -1,96 +1,115 @@
 """The figures that the benchmark takes from each round, and how it prints them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from statistics import median
-from typing import NamedTuple
+from typing import Generic, Literal, TypeVar
 
+from reports import Pair, Round, RunReport, Usage
 from workloads import PYTORCH
 
 MEMORY_SLACK_SHARE = 0.1
 MEMORY_SLACK_BYTES = 30e6
 
+Goal = Literal["at least", "at most"]
+Sample = TypeVar("Sample")  # what one round gives
 
-class Figure(NamedTuple):
+
+@dataclass(frozen=True)
+class Figure(Generic[Sample]):
     label: str
     unit: str
-    goal: str  # "at least" or "at most"
-    of: Callable  # one round's report
+    goal: Goal
+    of: Callable[[Sample], float]
 
-    def over(self, reports):
-        return [self.of(report) for report in reports]
+    def over(self, samples: Sequence[Sample]) -> list[float]:
+        return [self.of(sample) for sample in samples]
 
-    def meets(self, reports, target):
-        value = median(self.over(reports))
+    def meets(self, samples: Sequence[Sample], target: float | None) -> bool:
+        if target is None:
+            return True
+        value = median(self.over(samples))
         return value >= target if self.goal == "at least" else value <= target
 
 
-def step_ratio(report, seconds):
+def step_ratio(report: RunReport, seconds: float) -> float:
     return seconds / report["median_step_s"]
 
 
-def with_fastest_peer(reports):
+def with_fastest_peer(rounds: list[Round]) -> list[Round]:
     """Names one peer for all rounds. Each round's luckiest would look faster than any peer is."""
-    peers = reports[0]["peer_s"]
-    fastest = min(peers, key=lambda name: median(report["peer_s"][name] for report in reports))
-    return [report | {"fastest_peer": fastest} for report in reports]
+    fastest = min(rounds[0].peer_s, key=lambda name: median(r.peer_s[name] for r in rounds))
+    return [r._replace(fastest_peer=fastest) for r in rounds]
 
 
-def is_narrowed(report):
+def is_narrowed(report: RunReport) -> bool:
     """Such a run is judged by the limits of its own instruction set, not by the machine's."""
     return report["isa"] != report["machine"]["isa"]
 
 
-def fma_peak(report):
+def fma_peak(report: RunReport) -> float:
     return report["isa_fma_gflops" if is_narrowed(report) else "fma_peak_gflops"]
 
 
-def matmul_ceiling(report):
+def matmul_ceiling(report: RunReport) -> float:
     return report["isa_matmul_gflops" if is_narrowed(report) else "matmul_peak_gflops"]
 
 
-def share_of_peak(report, seconds):
+def share_of_peak(report: RunReport, seconds: float) -> float:
     return 100 * report["flops_per_step"] / seconds / 1e9 / fma_peak(report)
 
 
-def memory_slack_used(report):
-    slack = max(MEMORY_SLACK_SHARE * report["counted_bytes"], MEMORY_SLACK_BYTES)
-    return 100 * abs(report["peak_bytes"] - report["counted_bytes"]) / slack
+def memory_slack_used(r: Round) -> float:
+    slack = max(MEMORY_SLACK_SHARE * r.counted_bytes, MEMORY_SLACK_BYTES)
+    return 100 * abs(r.report["peak_bytes"] - r.counted_bytes) / slack
 
 
-FIGURES = {
+def of_round(figure: Figure[Usage]) -> Figure[Round]:
+    return Figure(figure.label, figure.unit, figure.goal, lambda r: figure.of(r.report))
+
+
+USAGE: dict[str, Figure[Usage]] = {
+    "wall": Figure("The whole command: time", " s", "at most", lambda usage: usage["wall_s"]),
+    "memory": Figure(
+        "The whole command: memory", " MB", "at most", lambda usage: usage["peak_bytes"] / 1e6
+    ),
+}
+
+FIGURES: dict[str, Figure[Round]] = {
     "speedup": Figure(
         "Speed against the fastest peer",
         "x",
         "at least",
-        lambda report: step_ratio(report, report["peer_s"][report["fastest_peer"]]),
+        lambda r: step_ratio(r.report, r.peer_s[r.fastest_peer]),
     ),
     "share": Figure(
-        "Share of the FMA peak", "%", "at least", lambda r: share_of_peak(r, r["median_step_s"])
+        "Share of the FMA peak",
+        "%",
+        "at least",
+        lambda r: share_of_peak(r.report, r.report["median_step_s"]),
     ),
     "mfu": Figure(
         "MFU against our matmul ceiling",
         "%",
         "at least",
-        lambda report: 100 * report["achieved_gflops"] / matmul_ceiling(report),
+        lambda r: 100 * r.report["achieved_gflops"] / matmul_ceiling(r.report),
     ),
     "ceiling": Figure(
         "Matmul ceiling against the FMA peak",
         "%",
         "at least",
-        lambda report: 100 * matmul_ceiling(report) / fma_peak(report),
+        lambda r: 100 * matmul_ceiling(r.report) / fma_peak(r.report),
     ),
     "compile": Figure(
-        "Source text to runnable step", " ms", "at most", lambda r: 1000 * r["compile_s"]
+        "Source text to runnable step", " ms", "at most", lambda r: 1000 * r.report["compile_s"]
     ),
-    "wall": Figure("The whole command: time", " s", "at most", lambda r: r["wall_s"]),
-    "memory": Figure(
-        "The whole command: memory", " MB", "at most", lambda r: r["peak_bytes"] / 1e6
-    ),
+    "wall": of_round(USAGE["wall"]),
+    "memory": of_round(USAGE["memory"]),
     "memory_against_pytorch": Figure(
         "Memory against PyTorch's",
         "x",
         "at most",
-        lambda report: report["peak_bytes"] / report["peer_bytes"][PYTORCH.name],
+        lambda r: r.report["peak_bytes"] / r.peer_bytes[PYTORCH.name],
     ),
     "memory_against_count": Figure(
         "Memory off the count, of 10% or 30 MB", "%", "at most", memory_slack_used
@@ -99,46 +118,50 @@ FIGURES = {
         "Emitted program's step against the JIT's",
         "x",
         "at most",
-        lambda report: step_ratio(report, report["emitted_s"]),
+        lambda r: step_ratio(r.report, r.emitted_s),
     ),
 }
 
 
-def change(label, goal, key):
-    return Figure(label, "x", goal, lambda pair: pair["after"][key] / pair["before"][key])
+def change(label: str, goal: Goal, of: Callable[[RunReport], float]) -> Figure[Pair]:
+    return Figure(label, "x", goal, lambda pair: of(pair.after) / of(pair.before))
 
 
 CHANGES = {
-    "step": change("Step time", "at most", "median_step_s"),
-    "compile": change("Compile time", "at most", "compile_s"),
-    "memory": change("Memory", "at most", "peak_bytes"),
-    "rate": change("GFLOP/s", "at least", "achieved_gflops"),
+    "step": change("Step time", "at most", lambda report: report["median_step_s"]),
+    "compile": change("Compile time", "at most", lambda report: report["compile_s"]),
+    "memory": change("Memory", "at most", lambda report: report["peak_bytes"]),
+    "rate": change("GFLOP/s", "at least", lambda report: report["achieved_gflops"]),
 }
 
 
-def number(value):
+def step_ms(report: RunReport) -> float:
+    return 1000 * report["median_step_s"]
+
+
+def number(value: float) -> str:
     return f"{value:.0f}" if value >= 100 else f"{value:.3g}"
 
 
-def middle(values, unit):
+def middle(values: Sequence[float], unit: str) -> str:
     return f"{number(median(values))}{unit}"
 
 
-def spread(values):
+def spread(values: Sequence[float]) -> str:
     return f"({number(min(values))} to {number(max(values))})"
 
 
-def verdict(figure, reports, target):
+def verdict(figure: Figure[Sample], samples: Sequence[Sample], target: float | None) -> str:
     if target is None:
         return ""
-    word = "met" if figure.meets(reports, target) else "MISSED"
+    word = "met" if figure.meets(samples, target) else "MISSED"
     return f"{word}: {figure.goal} {target}{figure.unit}"
 
 
-def print_row(label, values, unit, remark=""):
+def print_row(label: str, values: Sequence[float], unit: str, remark: str = "") -> None:
     line = f"  {label:<42}{middle(values, unit):>10}  {spread(values):<17} {remark}"
     print(line.rstrip(), flush=True)
 
 
-def print_figure(figure, reports, target):
-    print_row(figure.label, figure.over(reports), figure.unit, verdict(figure, reports, target))
+def print_figure(figure: Figure[Sample], samples: Sequence[Sample], target: float | None) -> None:
+    print_row(figure.label, figure.over(samples), figure.unit, verdict(figure, samples, target))

@@ -8,11 +8,15 @@ import signal
 import subprocess
 import sys
 import time
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
+
+from reports import CountReport, Job, Machine, RunReport, Usage
+from workloads import Peer
 
 HERE = Path(__file__).resolve().parent
-STEPC = os.environ.get("STEPC", HERE.parent / "build" / "stepc")
+STEPC = os.environ.get("STEPC", str(HERE.parent / "build" / "stepc"))
 
 CONDA_PEERS = [
     "python=3.12",
@@ -27,9 +31,6 @@ CONDA_PEERS = [
 PIP_PEERS = ["torch", "torchvision", "transformers", "jax", "onnxruntime", "onnx"]
 EMITTED_STEPS = 500
 
-# The benchmark reads no profile, and a large model's step takes seconds.
-SHORTEST_PROFILE = ["--steps", "1", "--schedule", "wait=0,warmup=0,active=1"]
-
 # Libraries that pick their own kernels may ignore these, which can only favour the peer.
 HELD_TO_AVX2 = {
     "ATEN_CPU_CAPABILITY": "avx2",
@@ -42,10 +43,10 @@ HELD_TO_AVX2 = {
 class Isa(NamedTuple):
     name: str
     march: str = "native"
-    environment: dict | None = None  # holds the peers to a set narrower than the processor's
+    environment: dict[str, str] | None = None  # holds the peers to less than the processor has
 
 
-def instruction_sets():
+def instruction_sets() -> list[Isa]:
     """The widest that this processor has, and AVX2 as well if that is AVX-512."""
     flags = Path("/proc/cpuinfo").read_text().split()
     if "avx512f" in flags:
@@ -53,12 +54,12 @@ def instruction_sets():
     return [Isa("avx2" if "avx2" in flags else "generic")]
 
 
-def install_peers(folder):
+def install_peers(folder: Path) -> None:
     """Makes an environment in `folder` if there is none, and adds the peers that it lacks."""
     python = folder / "bin" / "python"
     if not python.exists() and shutil.which("micromamba"):
-        create = ["micromamba", "create", "-y", "-p", folder, "-c", "conda-forge", *CONDA_PEERS]
-        subprocess.run(create, check=True)
+        create = ["micromamba", "create", "-y", "-c", "conda-forge"]
+        subprocess.run([*create, "-p", folder, *CONDA_PEERS], check=True)
     elif not python.exists():
         subprocess.run([sys.executable, "-m", "venv", folder], check=True)
     find_all = f"import importlib.util as u; assert all(map(u.find_spec, {PIP_PEERS}))"
@@ -68,44 +69,63 @@ def install_peers(folder):
         sys.exit("torch.compile needs g++; install it")
 
 
-def output_of(command, **options):
-    return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True, **options).stdout
+def output_of(command: Sequence[str | Path]) -> str:
+    return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
 
 
-def stepc_report(arguments, environment=None):
+def number_in(text: str, pattern: str) -> float:
+    """The pattern's one group."""
+    found = re.search(pattern, text)
+    if not found:
+        sys.exit(f"expected '{pattern}' in:\n{text}")
+    return float(found[1])
+
+
+def stepc_json(
+    arguments: Sequence[str], environment: Mapping[str, str] | None = None
+) -> dict[str, object]:
     """Its JSON, with the whole process's `wall_s` and `peak_bytes`."""
     start = time.perf_counter()
     command = [STEPC, *arguments, "--json"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, env=environment) as process:
+        assert process.stdout
         output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
+        _, status, resources = os.wait4(process.pid, 0)
     if status != 0:
         sys.exit(f"stepc {' '.join(arguments)} failed")
-    cost = {"wall_s": time.perf_counter() - start, "peak_bytes": usage.ru_maxrss * 1024}
-    return json.loads(output) | cost
+    usage = Usage(wall_s=time.perf_counter() - start, peak_bytes=resources.ru_maxrss * 1024)
+    return {**json.loads(output), **usage}
 
 
-def stepc_run(arguments, isa, environment=None):
-    return stepc_report(["run", *arguments, "--isa", isa.name, *SHORTEST_PROFILE], environment)
+def stepc_machine() -> Machine:
+    return cast(Machine, stepc_json(["devices"])["machine"])
 
 
-def build_emitted(arguments, isa, folder):
+def stepc_count(arguments: Sequence[str]) -> CountReport:
+    return cast(CountReport, stepc_json(["count", *arguments]))
+
+
+def stepc_run(arguments: Sequence[str], environment: Mapping[str, str] | None = None) -> RunReport:
+    return cast(RunReport, stepc_json(["run", *arguments], environment))
+
+
+def build_emitted(arguments: Sequence[str], isa: Isa, folder: Path) -> Path:
     source, program = folder / "step.c", folder / "step"
     output_of([STEPC, "emit", *arguments, "--isa", isa.name, "-o", source])
     output_of(["cc", "-O2", f"-march={isa.march}", source, "-lm", "-pthread", "-o", program])
     return program
 
 
-def emitted_step_seconds(program):
+def emitted_step_seconds(program: Path) -> float:
     printed = output_of([program, str(EMITTED_STEPS)])
-    return float(re.search(r"median step (\S+) ms", printed)[1]) / 1000
+    return number_in(printed, r"median step (\S+) ms") / 1000
 
 
 class PeerProcess:
     """One process for all of a peer's turns. Between them it is stopped, so it cannot spin."""
 
-    def __init__(self, peer, job, isa, folder, threads):
-        """`job` has the `model`, `mode` and `shape`, and `folder` is the peers' environment."""
+    def __init__(self, peer: Peer, job: Job, isa: Isa, folder: Path, threads: int) -> None:
+        """`folder` is the peers' environment."""
         cache = folder / "cache" / isa.name
         environment = os.environ | peer.environment | (isa.environment or {})
         environment |= {
@@ -113,37 +133,38 @@ class PeerProcess:
             "TORCHINDUCTOR_CACHE_DIR": str(cache / "inductor"),
             "JAX_COMPILATION_CACHE_DIR": str(cache / "jax"),
         }
-        script = [folder / "bin" / "python", "-B", HERE / "peers" / peer.script]
+        python, script = folder / "bin" / "python", HERE / "peers" / peer.script
         settings = json.dumps(job["shape"] | (peer.settings or {}))
         self.name = peer.name
         self.process = subprocess.Popen(
-            [*script, job["model"], job["mode"], settings, *peer.options],
+            [python, "-B", script, job["model"], job["mode"], settings, *peer.options],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
             env=environment,
         )
 
-    def __enter__(self):
+    def __enter__(self) -> "PeerProcess":
         return self
 
-    def __exit__(self, *_):
+    def __exit__(self, *_: object) -> None:
         self.process.kill()
         self.process.wait()
 
-    def finish_turn(self):
+    def finish_turn(self) -> list[float]:
         """Waits for the step times of the turn in progress. The first turn is the warm-up."""
+        assert self.process.stdout
         line = self.process.stdout.readline()
         if not line:
             sys.exit(f"{self.name} failed with status {self.process.wait()}")
         self.process.send_signal(signal.SIGSTOP)
-        return json.loads(line)
+        return [float(seconds) for seconds in json.loads(line)]
 
-    def take_turn(self):
+    def take_turn(self) -> list[float]:
         self.process.send_signal(signal.SIGCONT)
         print(file=self.process.stdin, flush=True)
         return self.finish_turn()
 
-    def peak_bytes(self):
+    def peak_bytes(self) -> int:
         status = Path(f"/proc/{self.process.pid}/status").read_text()
-        return 1024 * int(re.search(r"VmHWM:\s*(\d+) kB", status)[1])
+        return 1024 * int(number_in(status, r"VmHWM:\s*(\d+) kB"))

@@ -8,6 +8,7 @@ from pathlib import Path
 from statistics import median
 
 import measure
+from reports import RunReport
 
 COMPARISONS = 20
 MLP = ["mlp"]
@@ -16,11 +17,11 @@ TINY = ["mlp", "--batch", "2", "--width", "8", "--depth", "1", "--vocab", "8"]
 COLD = ["--flush-cache", "--warmup", "2", "--iterations", "10"]
 
 
-def run(*arguments):
-    return measure.stepc_report(["run", *arguments])
+def run(*arguments: str) -> RunReport:
+    return measure.stepc_run(arguments)
 
 
-def verdict(old, new):
+def verdict(old: RunReport, new: RunReport) -> str:
     with tempfile.TemporaryDirectory() as folder:
         paths = [Path(folder) / "old.json", Path(folder) / "new.json"]
         for path, report in zip(paths, (old, new), strict=True):
@@ -28,14 +29,14 @@ def verdict(old, new):
         done = subprocess.run([measure.STEPC, "compare", *paths, "--json"], capture_output=True)
     if done.returncode not in (0, 3):
         sys.exit(done.stderr.decode())
-    return json.loads(done.stdout)["verdict"]
+    return str(json.loads(done.stdout)["verdict"])
 
 
-def print_check(label, figure, met, target):
+def print_check(label: str, figure: str, met: bool, target: str) -> None:
     print(f"  {label:<42}{figure:>10}  {'met' if met else 'MISSED'}: {target}", flush=True)
 
 
-def check_verdicts(trios):
+def check_verdicts(trios: list[tuple[RunReport, RunReport, RunReport]]) -> None:
     false = sum(verdict(first, again) in ("slower", "faster") for first, again, _ in trios)
     found = sum(verdict(again, heavier) == "slower" for _, again, heavier in trios)
     count = len(trios)
@@ -43,19 +44,19 @@ def check_verdicts(trios):
     print_check("30% more work called slower", f"{found} of {count}", found >= 18, "at least 18")
 
 
-def unexplained_share(report):
+def unexplained_share(report: RunReport) -> float:
     return abs(report["waterfall"][-1]["seconds"]) / report["median_step_s"]
 
 
-def check_profile(reports):
+def check_profile(reports: list[RunReport]) -> None:
     overhead = median(report["profile_overhead"] for report in reports)
     rest = median(map(unexplained_share, reports))
     print_check("Profiling adds to the step", f"{overhead:.1%}", overhead < 0.03, "under 3%")
     print_check("The waterfall's unexplained rest", f"{rest:.1%}", rest < 0.05, "under 5%")
 
 
-def check_cold_caches(rounds):
-    def seconds(*arguments):
+def check_cold_caches(rounds: int) -> None:
+    def seconds(*arguments: str) -> float:
         return run(*arguments)["median_step_s"]
 
     tiny = median(seconds(*TINY, *COLD) for _ in range(rounds))
@@ -64,7 +65,7 @@ def check_cold_caches(rounds):
     print_check("The MLP, flushed against warm", f"{ratio:.3g}x", ratio > 1, "over 1x")
 
 
-def print_trust(rounds):
+def print_trust(rounds: int) -> None:
     trios = []
     for number in range(1, COMPARISONS + 1):
         print(f"trust: comparison {number} of {COMPARISONS}", file=sys.stderr)

@@ -1,15 +1,18 @@
 """What the benchmark runs, against whom, and what it should show."""
 
 import os
+from collections.abc import Sequence
 from typing import NamedTuple
+
+Targets = dict[str, float | None]  # a figure with None is shown, but not judged
 
 
 class Peer(NamedTuple):
     name: str
     script: str  # in peers/; it takes a model's name, mode and settings, and prints step times
-    environment: dict
-    settings: dict | None = None  # besides the model's own
-    options: tuple = ()  # of the script
+    environment: dict[str, str]
+    settings: dict[str, float] | None = None  # besides the model's own
+    options: tuple[str, ...] = ()  # of the script
     compiles: bool = False  # and so has a cache to fill
     can_be_narrowed: bool = True  # to an instruction set that is not the processor's widest
 
@@ -26,7 +29,7 @@ JAX_TRANSFORMERS = JAX._replace(script="with_jax_transformers.py")
 ONNX_RUNTIME = Peer("ONNX Runtime", "with_onnxruntime.py", {}, can_be_narrowed=False)
 
 
-def eager_and_compiled(peer):
+def eager_and_compiled(peer: Peer) -> list[Peer]:
     """In inference, freezing lets inductor fold the norms and pack the weights."""
     environment = peer.environment | {"TORCHINDUCTOR_FREEZING": "1"}
     compiled = peer._replace(
@@ -37,46 +40,49 @@ def eager_and_compiled(peer):
 
 class Workload(NamedTuple):
     name: str
-    arguments: list  # of `stepc run`
-    peers: list
-    speedup: dict  # the target against the fastest peer, by instruction set
-    limits: dict  # targets for the other figures of figures.py, which are shown only if named here
+    arguments: list[str]  # of `stepc run`
+    peers: list[Peer]
+    speedup: Targets  # against the fastest peer, by instruction set
+    limits: Targets  # for the other figures of figures.py, which are shown only if named here
 
 
 class Comparison(NamedTuple):
     """stepc against itself."""
 
     name: str
-    arguments: list  # of `stepc run`
-    before: list  # more arguments
-    after: list
-    limits: dict  # targets for the changes of figures.py
+    arguments: list[str]  # of `stepc run`
+    before: list[str]  # more arguments
+    after: list[str]
+    limits: Targets  # for the changes of figures.py
 
 
 class Count(NamedTuple):
     name: str
-    arguments: list  # of `stepc count`
-    limits: dict
+    arguments: list[str]  # of `stepc count`
+    limits: Targets  # for the usage figures of figures.py
 
 
-def speedup(avx512, avx2):
+def speedup(avx512: float, avx2: float) -> Targets:
     return {"avx512": avx512, "avx2": avx2}
 
 
-LEAN = {"memory_against_pytorch": 1, "memory_against_count": 100}
+LEAN: Targets = {"memory_against_pytorch": 1, "memory_against_count": 100}
 
 MLP_LARGE = "mlp --batch 512 --width 1024 --depth 4 --vocab 4096"
 MATMUL_SIDE = 1024
+MATMUL_FLOPS = 2 * MATMUL_SIDE**3
 
 # Any run measures the native matmul and OpenBLAS's as its ceilings, by default at MATMUL_SIDE.
 MATMUL = Workload("matmul", ["mlp"], [PYTORCH], speedup(1.1, 1.0), {"share": 90})
 
 
-def headline(name, command, peers, target, **limits):
+def headline(
+    name: str, command: str, peers: list[Peer], target: Targets, **limits: float | None
+) -> Workload:
     return Workload(name, command.split(), peers, target, {"mfu": None} | limits | LEAN)
 
 
-def against_eager(name, command, peer, **limits):
+def against_eager(name: str, command: str, peer: Peer, **limits: float | None) -> Workload:
     return headline(name, command, [peer], speedup(0.9, 0.9), share=None, **limits)
 
 
@@ -141,20 +147,22 @@ OTHERS = [
 ]
 
 
-def comparison(name, command, before, after, **limits):
+def comparison(
+    name: str, command: str, before: str, after: str, **limits: float | None
+) -> Comparison:
     return Comparison(name, command.split(), before.split(), after.split(), limits)
 
 
-def tenfold(setting, size):
+def tenfold(setting: str, size: int) -> Comparison:
     before, after = f"--{setting} {size}", f"--{setting} {10 * size}"
     return comparison(f"growth-{setting}", MLP_LARGE, before, after, step=11, compile=11, memory=11)
 
 
-def two_threads(name, command):
+def two_threads(name: str, command: str) -> Comparison:
     return comparison(f"threads-{name}", command, "--threads 1", "--threads 2", rate=1.8)
 
 
-def crowded(name, command):
+def crowded(name: str, command: str) -> Comparison:
     threads = 8 * len(os.sched_getaffinity(0))
     return comparison(f"crowded-{name}", command, "", f"--threads {threads}", step=None)
 
@@ -177,4 +185,9 @@ COUNTS = [
     Count("count-flux", ["flux"], {"wall": 2, "memory": 500}),
 ]
 
-GROUPS = {"table": TABLE, "others": OTHERS, "scaling": SCALING, "counts": COUNTS}
+GROUPS: dict[str, Sequence[Workload | Comparison | Count]] = {
+    "table": TABLE,
+    "others": OTHERS,
+    "scaling": SCALING,
+    "counts": COUNTS,
+}

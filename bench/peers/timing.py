@@ -3,16 +3,20 @@
 import json
 import sys
 import time
+from collections.abc import Callable, Mapping
 from contextlib import redirect_stdout
 
 WARMUP_SECONDS = 0.5
 TURN_SECONDS = 0.5
 BLOCK_SECONDS = 0.02
 
+RunSteps = Callable[[int], None]  # runs so many steps to their end
+Models = Mapping[tuple[str, str], Callable[..., RunSteps]]  # by name and mode; each takes settings
 
-def sample(run_steps, block, seconds):
+
+def sample(run_steps: RunSteps, block: int, seconds: float) -> list[float]:
     """The mean step of each block, for at least one block and at least `seconds`."""
-    samples = []
+    samples: list[float] = []
     end = time.perf_counter() + seconds
     while not samples or time.perf_counter() < end:
         start = time.perf_counter()
@@ -21,12 +25,10 @@ def sample(run_steps, block, seconds):
     return samples
 
 
-def main(models):
-    """A model takes its settings and returns a function that runs n steps to their end.
+def main(models: Models) -> None:
+    """Prints one line of step times when it is warm, and another for each line that it reads.
 
-    `models` has them by name and mode. This prints one line of step times when it is warm, and
-    another for each line that it reads. Steps are timed in blocks, so that a peer that dispatches
-    ahead gets the good of that.
+    Steps are timed in blocks, so that a peer that dispatches ahead gets the good of that.
     """
     name, mode, settings = sys.argv[1:4]
     with redirect_stdout(sys.stderr):

@@ -10,7 +10,7 @@ import torch
 import torchvision
 
 
-def resnet(name, batch, size, classes):
+def resnet(name: str, batch: int, size: int, classes: int) -> timing.RunSteps:
     model = torchvision.models.get_model(name, num_classes=classes).eval()
     images = torch.randn(batch, 3, size, size)
     exported = io.BytesIO()
@@ -21,7 +21,7 @@ def resnet(name, batch, size, classes):
     session = onnxruntime.InferenceSession(exported.getvalue(), options, ["CPUExecutionProvider"])
     inputs = {"images": images.numpy()}
 
-    def run_steps(steps):
+    def run_steps(steps: int) -> None:
         for _ in range(steps):
             session.run(None, inputs)
 

@@ -1,24 +1,25 @@
 """The workloads in PyTorch, with fused AdamW and channels-last images; eager unless --compile."""
 
 import sys
+from collections.abc import Callable
 from functools import partial
 
 import timing
 import torch
 import torchvision
-from torch import nn
+from torch import Tensor, nn
 from torch.nn import functional as F
 
 
-def compile_if_asked(function):
+def compile_if_asked(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
     return torch.compile(function) if "--compile" in sys.argv else function
 
 
-def training(model, loss):
+def training(model: nn.Module, loss: Callable[[], Tensor]) -> timing.RunSteps:
     loss = compile_if_asked(loss)
     optimizer = torch.optim.AdamW(model.parameters(), lr=1e-3, fused=True)
 
-    def run_steps(steps):
+    def run_steps(steps: int) -> None:
         for _ in range(steps):
             optimizer.zero_grad()
             loss().backward()
@@ -27,35 +28,35 @@ def training(model, loss):
     return run_steps
 
 
-def inference(model, *inputs):
-    model = compile_if_asked(model.eval())
+def inference(model: nn.Module, *inputs: Tensor) -> timing.RunSteps:
+    forward = compile_if_asked(model.eval())
 
-    @torch.inference_mode()
-    def run_steps(steps):
-        for _ in range(steps):
-            model(*inputs)
+    def run_steps(steps: int) -> None:
+        with torch.inference_mode():
+            for _ in range(steps):
+                forward(*inputs)
 
     return run_steps
 
 
-def matmul(n):
+def matmul(n: int) -> timing.RunSteps:
     a, b, c = torch.rand(3, n, n) - 0.5
 
-    def run_steps(steps):
+    def run_steps(steps: int) -> None:
         for _ in range(steps):
             torch.mm(a, b, out=c)
 
     return run_steps
 
 
-def mlp(batch, width, depth, vocab):
+def mlp(batch: int, width: int, depth: int, vocab: int) -> timing.RunSteps:
     hidden = [layer for _ in range(depth) for layer in (nn.Linear(width, width), nn.GELU())]
     model = nn.Sequential(nn.Embedding(vocab, width), *hidden, nn.Linear(width, vocab))
     tokens, targets = torch.randint(vocab, [2, batch])
     return training(model, lambda: F.cross_entropy(model(tokens), targets))
 
 
-def resnet(name, mode, batch, size, classes):
+def resnet(name: str, mode: str, batch: int, size: int, classes: int) -> timing.RunSteps:
     layout = {"memory_format": torch.channels_last}
     model = torchvision.models.get_model(name, num_classes=classes).to(**layout)
     images = torch.randn(batch, 3, size, size).to(**layout)
@@ -65,11 +66,12 @@ def resnet(name, mode, batch, size, classes):
     return training(model, lambda: F.cross_entropy(model(images), labels))
 
 
-MODELS = {("matmul", "infer"): matmul, ("mlp", "train"): mlp} | {
+RESNETS = {
     (name, mode): partial(resnet, name, mode)
     for name in ["resnet18", "resnet50"]
     for mode in ["train", "infer"]
 }
+MODELS: timing.Models = {("matmul", "infer"): matmul, ("mlp", "train"): mlp, **RESNETS}
 
 if __name__ == "__main__":
     torch.set_flush_denormal(True)  # as stepc does

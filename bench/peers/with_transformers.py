@@ -15,7 +15,7 @@ import hugging_face
 FASTER = {"gpt2": {"activation_function": "gelu_pytorch_tanh"}}
 
 
-def transformer(name, lora_rank=0, **settings):
+def transformer(name: str, lora_rank: int = 0, **settings: float) -> timing.RunSteps:
     options = {"attn_implementation": "sdpa"} | FASTER.get(name, {})
     model = hugging_face.build(name, settings, lora_rank, **options).train()
     inputs = hugging_face.random_inputs(name, settings).values()

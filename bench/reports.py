@@ -1,0 +1,77 @@
+"""What the benchmark reads of stepc's JSON, and what it gathers in a round."""
+
+from collections.abc import Mapping
+from typing import NamedTuple, TypedDict
+
+
+class Machine(TypedDict):
+    cpu: str
+    isa: str
+    cores: int
+
+
+class Memory(TypedDict):
+    total: int
+
+
+class MatmulRates(TypedDict):
+    native: float
+    openblas: float | None
+
+
+class WaterfallRow(TypedDict):
+    seconds: float
+
+
+class Usage(TypedDict):
+    """What the whole process took. The benchmark measures this, and adds it to each report."""
+
+    wall_s: float
+    peak_bytes: int
+
+
+class Job(TypedDict):
+    """What a peer is asked to run."""
+
+    model: str
+    mode: str
+    shape: dict[str, float]
+
+
+class CountReport(Job, Usage):
+    memory: Memory
+
+
+class RunReport(Usage):
+    machine: Machine
+    isa: str
+    threads: int
+    flops_per_step: int
+    compile_s: float
+    median_step_s: float
+    achieved_gflops: float
+    profile_overhead: float
+    waterfall: list[WaterfallRow]
+    matmul_gflops: MatmulRates
+    matmul_peak_gflops: float
+    fma_peak_gflops: float
+    isa_matmul_gflops: float
+    isa_fma_gflops: float
+
+
+class Round(NamedTuple):
+    """One turn of stepc and of each peer. The peers' figures are by their names."""
+
+    report: RunReport
+    peer_s: Mapping[str, float]
+    peer_bytes: Mapping[str, int]
+    counted_bytes: int = 0  # the prediction of `stepc count`
+    emitted_s: float = 0  # the emitted program's step, if the workload has a limit for it
+    fastest_peer: str = ""  # known once all rounds have run
+
+
+class Pair(NamedTuple):
+    """One round of stepc against itself."""
+
+    before: RunReport
+    after: RunReport
