@@ -26,10 +26,13 @@ fuzz:
 	tests/fuzz/run $(BUILD)-fuzz $(FUZZ_SECONDS)
 
 # PEERS is a Python environment with PyTorch and JAX. If there is none there, one is made.
+# --against needs no peers.
 PEERS ?= build-peers
 bench: stepc
+ifeq ($(findstring --against,$(BENCH_FLAGS)),)
 	command -v micromamba >/dev/null || .ci/install python3-venv
 	command -v g++ >/dev/null || .ci/install g++
+endif
 	STEPC=$(BUILD)/stepc python3 -B bench/bench.py --peers $(PEERS) $(BENCH_FLAGS)
 
 install package: TESTS = OFF

@@ -6,6 +6,7 @@ They all use the cores that this process may use; `taskset` narrows those.
 
 import argparse
 import os
+import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -26,7 +27,7 @@ from figures import (
     step_ratio,
     with_fastest_peer,
 )
-from measure import Isa, PeerProcess
+from measure import STEPC, Isa, PeerProcess
 from reports import Job, Pair, Round, RunReport
 from trust import print_trust
 from workloads import (
@@ -54,6 +55,7 @@ class Options(argparse.Namespace):
     only: list[str] | None
     isa: str | None
     peers_only: bool
+    against: str | None
 
 
 class Bench:
@@ -69,16 +71,15 @@ class Bench:
             yield number
 
     def time_step(
-        self, arguments: list[str], environment: dict[str, str] | None = None
+        self, arguments: list[str], stepc: str = STEPC, environment: dict[str, str] | None = None
     ) -> RunReport:
-        return measure.stepc_run(
-            [*arguments, "--isa", self.isa.name, *SHORTEST_PROFILE], environment
-        )
+        arguments = [*arguments, "--isa", self.isa.name, *SHORTEST_PROFILE]
+        return measure.stepc_run(arguments, environment, stepc)
 
-    def time_matmul(self) -> RunReport:
+    def time_matmul(self, stepc: str = STEPC) -> RunReport:
         """A report with one native matmul as its step, from the ceiling that any run measures."""
         environment = {key: text for key, text in os.environ.items() if key != "OPENBLAS_CORETYPE"}
-        report = self.time_step(MATMUL.arguments, environment)
+        report = self.time_step(MATMUL.arguments, stepc, environment)
         native = report["matmul_gflops"]["native"]
         if is_narrowed(report):
             native = report["isa_matmul_gflops"]
@@ -156,6 +157,23 @@ class Bench:
         print_comparison(comparison, self.isa, pairs)
         return pairs
 
+    def run_against(self, workload: Workload, other: str) -> list[Pair]:
+        """The two swap places in each round, so that neither always follows the other."""
+
+        def time(stepc: str) -> RunReport:
+            if workload is MATMUL:
+                return self.time_matmul(stepc)
+            return self.time_step(workload.arguments, stepc)
+
+        pairs = [
+            Pair(before=time(other), after=time(STEPC))
+            if number % 2
+            else Pair(after=time(STEPC), before=time(other))
+            for number in self.rounds(workload.name)
+        ]
+        print_against(workload, self.isa, pairs)
+        return pairs
+
 
 def print_workload(workload: Workload, isa: Isa, rounds: list[Round]) -> None:
     print(f"\n{workload.name}, {isa.name}, {rounds[0].report['threads']} threads: median (range)")
@@ -175,6 +193,13 @@ def print_comparison(comparison: Comparison, isa: Isa, pairs: list[Pair]) -> Non
         print_figure(CHANGES[name], pairs, target)
 
 
+def print_against(workload: Workload, isa: Isa, pairs: list[Pair]) -> None:
+    print(f"\n{workload.name}, {isa.name}, {pairs[0].after['threads']} threads: median (range)")
+    print_row("This build's step", [step_ms(pair.after) for pair in pairs], " ms")
+    print_row("The other's step", [step_ms(pair.before) for pair in pairs], " ms")
+    print_row("Step time against the other's", CHANGES["step"].over(pairs), "x")
+
+
 def print_count(count: Count, rounds: int) -> None:
     print("\nstepc count", *count.arguments)
     reports = [measure.stepc_count(count.arguments) for _ in range(rounds)]
@@ -185,16 +210,31 @@ def print_count(count: Count, rounds: int) -> None:
 def parse_options() -> Options:
     names = [*GROUPS, *(each.name for group in GROUPS.values() for each in group)]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--peers", type=Path, required=True, help="their Python environment")
+    parser.add_argument(
+        "--peers",
+        type=Path,
+        default=measure.HERE.parent / "build-peers",
+        help="their Python environment",
+    )
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument(
         "--only", action="append", choices=[*names, "trust"], help="a group or one of its rows"
     )
     parser.add_argument("--isa", choices=[isa.name for isa in measure.instruction_sets()])
-    parser.add_argument("--peers-only", action="store_true", help="only fill their compile caches")
+    instead = parser.add_mutually_exclusive_group()
+    instead.add_argument("--peers-only", action="store_true", help="only fill their compile caches")
+    instead.add_argument(
+        "--against", metavar="OTHER_STEPC", help="time against this binary, and not the peers"
+    )
     options = parser.parse_args(namespace=Options())
     if options.rounds < 1:
         parser.error("--rounds must be at least 1")
+    if options.against is not None:
+        if not shutil.which(options.against):
+            parser.error(f"--against: '{options.against}' is not an executable file")
+        options.only = options.only or ["table"]
+        if not set(options.only) <= {"table", "others", *(each.name for each in TABLE + OTHERS)}:
+            parser.error("--against takes only the groups table and others, or their rows")
     return options
 
 
@@ -214,6 +254,15 @@ def main() -> None:
     comparisons = [comparison for comparison in SCALING if comparison.name in chosen]
     isas = [isa for isa in measure.instruction_sets() if options.isa in (None, isa.name)]
     benches = [Bench(isa, options) for isa in isas if workloads or comparisons]
+
+    if options.against:
+        tables = [
+            [(each, bench.run_against(each, options.against)) for each in workloads]
+            for bench in benches
+        ]
+        for bench, table in zip(benches, tables, strict=True):
+            markdown.print_against(bench.isa, bench.machine, table)
+        return
 
     if workloads:
         measure.install_peers(options.peers.resolve())

@@ -103,3 +103,17 @@ def print_results(results: Results) -> None:
     print_table([speed_row(each, isa, rounds) for each, rounds in workloads])
     print_table([memory_row(each, rounds) for each, rounds in workloads if each is not MATMUL])
     print_table([row for each, pairs in comparisons for row in change_rows(each, pairs)])
+
+
+def against_row(workload: Workload, pairs: list[Pair]) -> Row:
+    return {
+        "Workload": f"`{workload.name}`",
+        "This build's step": middle([step_ms(pair.after) for pair in pairs], " ms"),
+        "The other's step": middle([step_ms(pair.before) for pair in pairs], " ms"),
+        "Step time against the other's": cell(CHANGES["step"], pairs),
+    }
+
+
+def print_against(isa: Isa, machine: Machine, workloads: list[tuple[Workload, list[Pair]]]) -> None:
+    print_heading(isa, machine)
+    print_table([against_row(each, pairs) for each, pairs in workloads])

@@ -82,17 +82,17 @@ def number_in(text: str, pattern: str) -> float:
 
 
 def stepc_json(
-    arguments: Sequence[str], environment: Mapping[str, str] | None = None
+    arguments: Sequence[str], environment: Mapping[str, str] | None = None, stepc: str = STEPC
 ) -> dict[str, object]:
     """Its JSON, with the whole process's `wall_s` and `peak_bytes`."""
     start = time.perf_counter()
-    command = [STEPC, *arguments, "--json"]
+    command = [stepc, *arguments, "--json"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, env=environment) as process:
         assert process.stdout
         output = process.stdout.read()
         _, status, resources = os.wait4(process.pid, 0)
     if status != 0:
-        sys.exit(f"stepc {' '.join(arguments)} failed")
+        sys.exit(f"{stepc} {' '.join(arguments)} failed")
     usage = Usage(wall_s=time.perf_counter() - start, peak_bytes=resources.ru_maxrss * 1024)
     return {**json.loads(output), **usage}
 
@@ -105,8 +105,10 @@ def stepc_count(arguments: Sequence[str]) -> CountReport:
     return cast(CountReport, stepc_json(["count", *arguments]))
 
 
-def stepc_run(arguments: Sequence[str], environment: Mapping[str, str] | None = None) -> RunReport:
-    return cast(RunReport, stepc_json(["run", *arguments], environment))
+def stepc_run(
+    arguments: Sequence[str], environment: Mapping[str, str] | None = None, stepc: str = STEPC
+) -> RunReport:
+    return cast(RunReport, stepc_json(["run", *arguments], environment, stepc))
 
 
 def build_emitted(arguments: Sequence[str], isa: Isa, folder: Path) -> Path:
