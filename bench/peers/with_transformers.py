@@ -8,14 +8,14 @@ import timing
 import torch
 from with_pytorch import training
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "pytorch"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tests" / "pytorch"))
 import hugging_face
 
 # The same function as GPT-2's default, `gelu_new`, but in one kernel.
 FASTER = {"gpt2": {"activation_function": "gelu_pytorch_tanh"}}
 
 
-def transformer(name, lora_rank=0, **settings):
+def transformer(name: str, lora_rank: int = 0, **settings: float) -> timing.RunSteps:
     options = {"attn_implementation": "sdpa"} | FASTER.get(name, {})
     model = hugging_face.build(name, settings, lora_rank, **options).train()
     inputs = hugging_face.random_inputs(name, settings).values()
