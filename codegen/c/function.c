@@ -129,7 +129,8 @@ FunctionCall function_finish(Function *function, FunctionSet *set, const Kernel 
     Text arguments = {.arena = arena};
     for (int i = 0; i < parameters.count; i++) {
         text_printf(draft, ", %s%s", parameters.items[i]->type, parameters.items[i]->mark);
-        text_printf(&arguments, ", %s", parameters.items[i]->argument);
+        if (*parameters.items[i]->argument)
+            text_printf(&arguments, ", %s", parameters.items[i]->argument);
     }
     Definition *definition = map_get(&set->by_draft, draft->data);
     if (!definition) {

@@ -14,7 +14,7 @@ typedef struct {
     int64_t part;
     const char *name;     // it gets a number if another has that too
     const char *type;     // "const float *"
-    const char *argument; // what the caller passes. NULL for a local, which the body declares.
+    const char *argument; // what is passed; "" if the one before passes it too; NULL for a local
     bool is_result;       // those parameters come first
     int order;            // and the rest by this, then as they were added
     const char *mark;     // set by function_add

@@ -49,13 +49,14 @@ const char *names_kernel(Arena *arena, const Kernel *kernel) {
 static const char *computed_name(const Lowering *low, const Buffer *buffer, const Buffer *next) {
     Arena *arena = low->graph->arena;
     const Node *node = buffer->node, *main = low->kernels.items[buffer->first_writer]->ops.items[0];
-    const Origin *origin = node->gradient_of ? node->gradient_of : node->origin;
+    bool one_of_several = node->next_result || node->op == OP_RESULT;
+    const Origin *origin = node->gradient_of && !one_of_several ? node->gradient_of : node->origin;
     const char *op = node_result_name(arena, node);
     if (!origin)
         return op;
     const char *scope = *origin->scope || !main->origin ? origin->scope : main->origin->scope;
-    if (node->gradient_of)
-        return arena_printf(arena, "%s %s grad", scope, origin->layer);
+    if (node->gradient_of || one_of_several)
+        return arena_printf(arena, "%s %s %s", scope, origin->layer, one_of_several ? op : "grad");
     bool is_last = !next || next->node->origin != origin || next->node->phase != node->phase;
     if (node->phase == PHASE_FORWARD && (is_last || strcmp(op, origin->layer) == 0))
         op = "";

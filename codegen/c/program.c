@@ -8,7 +8,15 @@
 
 CProgram c_program(const Plan *plan, const Placement *placement) {
     Arena *arena = plan->graph->arena;
-    return (CProgram){.arena = arena,
+    const Node **updates = ARENA_NEW(arena, const Node *, placement->buffers.count);
+    for (int i = 0; i < plan->graph->nodes.count; i++) {
+        const Node *node = plan->graph->nodes.items[i];
+        for (int k = 0; node->op == OP_ADAMW && k < node->input_count; k++)
+            if (k != 1) // its gradient
+                updates[buffer_of(plan->lowering, node->inputs[k])->id] = node;
+    }
+    return (CProgram){.adamw_of = updates,
+                      .arena = arena,
                       .plan = plan,
                       .low = plan->lowering,
                       .placement = placement,
@@ -54,8 +62,27 @@ static void add_parameter(const CProgram *program, Function *function, const Ker
                    .is_result = writes});
 }
 
+// One macro passes a parameter and its moments.
+static void add_trained(const CProgram *program, Function *function, const Node *adamw) {
+    static const int written[] = {0, 2, 3};
+    for (int k = 0; k < COUNT_OF(written); k++) {
+        int i = written[k];
+        const Buffer *buffer = buffer_of(program->low, adamw->inputs[i]);
+        const char *argument =
+            i ? "" : FORMAT(program, "WITH_MOMENTS(%s)", program->tensor_names[buffer->id]);
+        function_add(function, (Variable){.key = buffer,
+                                          .name = names_input(program->arena, adamw, i),
+                                          .type = "float *",
+                                          .argument = argument,
+                                          .is_result = true});
+    }
+}
+
 void c_start_kernel(const CProgram *program, Function *function, const Kernel *kernel) {
     function_start(function);
+    for (int s = 0; s < kernel->ops.count; s++)
+        if (kernel->ops.items[s]->op == OP_ADAMW)
+            add_trained(program, function, kernel->ops.items[s]);
     for (int s = 0; s < kernel->ops.count; s++) {
         const Node *node = kernel->ops.items[s];
         for (int i = 0; i < node->input_count; i++)

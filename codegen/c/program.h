@@ -17,6 +17,7 @@ typedef struct {
     const Lowering *low;
     const Placement *placement;
     const char **tensor_names; // by buffer id
+    const Node **adamw_of;     // by buffer id: the update that writes it, or NULL
     FunctionSet functions;
     KernelCall *calls; // by kernel number; the target's to fill
 } CProgram;

@@ -23,6 +23,20 @@ static const char *layout_text(const CProgram *program, const Buffer *buffer) {
     return shape->rank ? text.data : "a scalar";
 }
 
+static void declare(Code *code, const CProgram *program, const Buffer *buffer, const char *region) {
+    const Node *adamw = program->adamw_of[buffer->id];
+    const int64_t *offsets = program->placement->offsets;
+    const char *name = program->tensor_names[buffer->id];
+    if (!adamw)
+        code_line(code, "TENSOR(%s, %s, %s, %" PRId64 "); // %s", c_type(buffer->node), name,
+                  region, offsets[buffer->id], layout_text(program, buffer));
+    else if (buffer->node == adamw->inputs[0])
+        code_line(code, "TRAINED(%s, %" PRId64 ", %" PRId64 ", %" PRId64 "); // %s", name,
+                  offsets[buffer->id], offsets[buffer_of(program->low, adamw->inputs[2])->id],
+                  offsets[buffer_of(program->low, adamw->inputs[3])->id],
+                  layout_text(program, buffer));
+}
+
 void c_declare_tensors(Code *code, const CProgram *program) {
     static const struct {
         Storage storage;
@@ -36,13 +50,9 @@ void c_declare_tensors(Code *code, const CProgram *program) {
     const Placement *placement = program->placement;
     for (int r = 0; r < COUNT_OF(regions); r++) {
         code_line(code, "// %s", regions[r].comment);
-        for (int id = 0; id < placement->buffers.count; id++) {
-            const Buffer *buffer = placement->buffers.items[id];
-            if (buffer->storage == regions[r].storage)
-                code_line(code, "TENSOR(%s, %s, %s, %" PRId64 "); // %s", c_type(buffer->node),
-                          program->tensor_names[id], regions[r].name, placement->offsets[id],
-                          layout_text(program, buffer));
-        }
+        for (int id = 0; id < placement->buffers.count; id++)
+            if (placement->buffers.items[id]->storage == regions[r].storage)
+                declare(code, program, placement->buffers.items[id], regions[r].name);
         text_put(code->out, "\n");
     }
 }

@@ -4,12 +4,12 @@
 static void write_rule(Code *code, const Graph *graph) {
     const Optimizer *o = &graph->optimizer;
     Arena *arena = graph->arena;
-    code_line(
-        code,
-        "__attribute__((unused)) static const UpdateRule rule = {.lr = %s, .weight_decay = %s, "
-        ".beta1 = %s, .beta2 = %s, .eps = %s, .momentum = %s};\n",
-        c_double(arena, o->lr), c_double(arena, o->weight_decay), c_double(arena, o->beta[0]),
-        c_double(arena, o->beta[1]), c_double(arena, o->eps), c_double(arena, o->momentum));
+    code_line(code,
+              "__attribute__((unused)) static const UpdateRule optimizer = {.lr = %s, "
+              ".weight_decay = %s, "
+              ".beta1 = %s, .beta2 = %s, .eps = %s, .momentum = %s};\n",
+              c_double(arena, o->lr), c_double(arena, o->weight_decay), c_double(arena, o->beta[0]),
+              c_double(arena, o->beta[1]), c_double(arena, o->eps), c_double(arena, o->momentum));
 }
 
 static void draft_kernels(CProgram *program, const CpuSchedule *cpu) {

@@ -176,7 +176,7 @@ static void differentiate(Backward *back, Node *node, int forward_count) {
     }
     Node *stored = back->graph->nodes.items[slot->gradient->root->id];
     if (!stored->gradient_of)
-        stored->gradient_of = node->origin;
+        stored->gradient_of = node->root->origin;
     if (node->recompute && !slot->again)
         recompute_call(back, node, forward_count);
     op_def(node->op)->gradient(back, node, slot->gradient);

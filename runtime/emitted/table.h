@@ -7,6 +7,6 @@
 #endif
 
 // The fields of a StepTensor that starts so many elements into a TENSOR.
-#define AT(name, elements)              \
-    .region = (Region)region_of_##name, \
-    .offset = (long)offset_of_##name + (elements) * (long)sizeof(type_of_##name)
+#define AT(name, elements)             \
+    .region = (Region)(at_##name % 4), \
+    .offset = (long)at_##name / 4 + (elements) * (long)sizeof(TYPE_OF(at_##name))

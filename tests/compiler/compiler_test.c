@@ -25,36 +25,73 @@ static const Variant variants[] = {
     {.threads = 3, .plan = {.adamw_forloop = true, .keep_gradients = true}},
 };
 
-static bool has_padded_convolution(const Graph *graph) {
-    for (int id = 0; id < graph->nodes.count; id++) {
-        const Node *node = graph->nodes.items[id];
-        bool convolves =
-            node->op == OP_CONV || node->op == OP_CONV_TRANSPOSE || node->op == OP_CONV_WEIGHT_GRAD;
-        if (convolves && (node->attr.window->padding[0] || node->attr.window->padding[1]))
-            return true;
+typedef struct {
+    long least, most;
+} Bounds;
+
+// The pairs of a pixel of y and a tap that fall inside x, along one axis.
+static long taps_inside(const Window *window, int axis, long x_size, long y_size) {
+    long inside = 0;
+    for (long y = 0; y < y_size; y++) {
+        for (long tap = 0; tap < window->kernel[axis]; tap++) {
+            long x =
+                y * window->stride[axis] - window->padding[axis] + tap * window->dilation[axis];
+            inside += x >= 0 && x < x_size;
+        }
     }
-    return false;
+    return inside;
 }
 
-static bool has_attention(const Graph *graph) {
-    for (int id = 0; id < graph->nodes.count; id++)
-        if (graph->nodes.items[id]->op == OP_ATTENTION)
-            return true;
-    return false;
+// Taps that fall in the padding are counted, but never multiplied.
+static Bounds convolution_flops(const Node *node) {
+    const Window *window = node->attr.window;
+    const int64_t *x = (node->op == OP_CONV_TRANSPOSE ? node : node->inputs[0])->shape.dim;
+    const int64_t *y =
+        (node->op == OP_CONV ? node : node->inputs[node->op == OP_CONV_WEIGHT_GRAD])->shape.dim;
+    long flops = 2 * y[0] * y[1] * (x[1] / window->groups);
+    for (int axis = 0; axis < 2; axis++)
+        flops *= taps_inside(window, axis, x[2 + axis], y[2 + axis]);
+    return (Bounds){flops, flops};
 }
 
-// Taps that fall in the padding are counted, but the primitives skip them. Attention skips blocks
-// and repeats a product, which attention_test.py counts by hand.
+// A query meets the keys that it sees, and at most those that the others of its block see too. The
+// backward pass makes the scores again, and then has four products.
+static Bounds attention_flops(const Node *node) {
+    enum { CAUSAL_BLOCK = 64 };
+    const Attention *how = node->attr.attention;
+    const int64_t *q = node->inputs[0]->shape.dim, *v = node->inputs[2]->shape.dim;
+    long each = 2 * q[0] * q[1] * (node->op == OP_ATTENTION ? q[3] + v[3] : 3 * q[3] + 2 * v[3]);
+    Bounds flops = {0};
+    for (long query = 0; query < q[2]; query++) {
+        long seen = how->causal ? query + 1 + v[2] - q[2] : v[2];
+        seen = seen < 0 ? 0 : how->window && seen > how->window ? how->window : seen;
+        flops.least += each * seen;
+        flops.most += each * (seen + CAUSAL_BLOCK - 1 < v[2] ? seen + CAUSAL_BLOCK - 1 : v[2]);
+    }
+    return flops;
+}
+
+static Bounds executed_flops(const Node *node) {
+    if (node->op == OP_ATTENTION || node->op == OP_ATTENTION_GRAD)
+        return attention_flops(node);
+    if (node->op == OP_CONV || node->op == OP_CONV_TRANSPOSE || node->op == OP_CONV_WEIGHT_GRAD)
+        return convolution_flops(node);
+    return (Bounds){(long)node->cost.flops, (long)node->cost.flops};
+}
+
 static const char *miscounted_flops(Arena *arena, const Compiled *compiled) {
-    const Totals *totals = &compiled->plan.totals;
-    long counted =
-        (long)(totals->forward_flops + totals->backward_flops + totals->recomputed_flops);
+    const Graph *graph = compiled->plan.graph;
+    Bounds all = {0};
+    for (int id = 0; id < graph->nodes.count; id++) {
+        Bounds own = executed_flops(graph->nodes.items[id]);
+        all.least += own.least;
+        all.most += own.most;
+    }
     long executed = runner_executed_flops(compiled->runner);
-    bool agrees =
-        has_padded_convolution(compiled->plan.graph) ? executed <= counted : executed == counted;
-    return agrees || has_attention(compiled->plan.graph)
+    return executed >= all.least && executed <= all.most
                ? NULL
-               : arena_printf(arena, "executed %ld FLOPs but counted %ld", executed, counted);
+               : arena_printf(arena, "executed %ld FLOPs, not %ld to %ld", executed, all.least,
+                              all.most);
 }
 
 static const char *changed_bits(Arena *arena, const Case *c, const Variant *variant,

@@ -9,6 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from support import stepc
+from support.folder import InFolder
+from support.own_program import OWN_PROGRAM, OWN_RESULTS, USED_BY_A_PROGRAM
 from support.small_examples import GPT2, LLAMA, VIT
 
 MODELS = stepc.ROOT / "tests" / "compiler"
@@ -102,11 +104,47 @@ class EmittedProgram(unittest.TestCase):
             with self.subTest(name):
                 check.result()
 
+    def test_names_that_c_cannot_spell(self):
+        self.check(MODELS / "awkward-names.model", ["-O1", "-Wshadow"])
+
     def test_unfused_on_one_thread(self):
         self.check(MODELS / "lookups.model", NATIVE, "--no-fuse", "--threads", 1)
 
     def test_under_the_sanitizers_without_vector_extensions(self):
         self.check(MODELS / "attention.model", SANITIZED, "--threads", 3)
+
+
+class OwnProgram(InFolder):
+    """A user's program, built beside the emitted file."""
+
+    def run_with(self, program, *emit):
+        source, own = self.folder / "step.c", self.write("own.c", program)
+        stepc.run("emit", *emit, "-o", source)
+        command = ["cc", "-O1", *STRICT, "-DSTEP_NO_MAIN", own, source, "-lm", "-pthread"]
+        subprocess.run([*command, "-o", self.folder / "own"], check=True)
+        return subprocess.check_output([self.folder / "own"], text=True).splitlines()
+
+    def test_the_manual_s_program_trains_as_exec_does(self):
+        manual = (stepc.ROOT / "docs" / "emitted-code.md").read_text()
+        program = re.search(r"```c\n(.*?)```", manual, re.DOTALL)[1]
+        self.assertLessEqual(program.count("\n"), 20)
+        printed = self.run_with(program, "mlp")
+
+        fixed = (stepc.ROOT / "examples" / "mlp.model").read_text()
+        fixed = fixed.replace("(logits, targets)", "(logits, targets * 0 + 7)")
+        weights = stepc.execute("mlp", "--mode", "infer")
+        weights["head.bias"].values[:] = [4 * (i == 7) for i in range(512)]
+        stepc.write_safetensors(self.folder / "weights", weights)
+        options = ["--weights", self.folder / "weights", "--steps", 5]
+        losses = stepc.run_json("exec", self.write("fixed.model", fixed), *options)["losses"]
+        for text, loss in zip(printed, losses, strict=True):
+            self.assertAlmostEqual(float(text) / loss, 1, delta=1e-4)
+
+    def test_writes_reach_what_is_prepared_and_mistakes_are_refused(self):
+        model = self.write("net.model", USED_BY_A_PROGRAM)
+        printed = self.run_with(OWN_PROGRAM, model)
+        self.assertEqual(printed[:-1], OWN_RESULTS)
+        self.assertRegex(printed[-1], r"net\.model:4: index 5 is outside 0\.\.2$")
 
 
 if __name__ == "__main__":

@@ -124,6 +124,10 @@ class Shown(unittest.TestCase):
         model.write_text(text if whole else text + SMALLEST_RESULT)
         run("exec", model)
 
+    def save_program(self, text, folder):
+        """Its first line names the file, for the commands that follow."""
+        (folder / text.split()[1]).write_text(text)
+
     def check_blocks(self, blocks, title):
         """Returns how many commands and models it ran."""
         checks = []
@@ -131,6 +135,8 @@ class Shown(unittest.TestCase):
             if language == "json":
                 with self.subTest(title, json=text):
                     json.loads(text)
+            elif language == "c":
+                checks.append((self.save_program, text))
             elif not language and STATEMENT.search(text):
                 checks.append((self.check_model, text))
             lines = COMMAND.findall(text.replace("\\\n", ""))
