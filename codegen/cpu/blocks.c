@@ -57,7 +57,7 @@ typedef struct {
     double row_cost;
 } BlockLimits;
 
-// The time that the busiest thread takes, for each step along the inner dimension.
+// The time that the busiest thread takes, for each element of the inner dimension.
 static double block_cost(const BlockLimits *limits, const Tiling *tiling, int64_t blocks,
                          int64_t rows, int64_t cols) {
     double m = (double)rows, n = (double)cols;

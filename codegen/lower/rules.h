@@ -1,5 +1,5 @@
 // What a target says before a plan is made: how its primitives want their operands laid out, and
-// what it can fuse. The plan then holds all that the step does, so its figures are the target's.
+// what it can fuse. So a plan's kernels and buffers are the target's own, and it changes none.
 #ifndef STEPC_RULES_H
 #define STEPC_RULES_H
 

@@ -41,8 +41,9 @@ static void check(const char *function, cublasStatus_t status) {
 
 void gpu_launch(Gpu *gpu, int kernel, long threads, void **parameters) {
     long blocks = (threads + GPU_BLOCK - 1) / GPU_BLOCK;
-    CALL(cudaLaunchKernel, kernel_functions[kernel], dim3(blocks < MOST_BLOCKS ? blocks : MOST_BLOCKS),
-         dim3(GPU_BLOCK), parameters, 0, gpu->stream);
+    dim3 grid(blocks < MOST_BLOCKS ? blocks : MOST_BLOCKS);
+    CALL(cudaLaunchKernel, kernel_functions[kernel], grid, dim3(GPU_BLOCK), parameters, 0,
+         gpu->stream);
 }
 
 static cudaDataType operand_type() {

@@ -170,6 +170,26 @@ class Pages(unittest.TestCase):
                     if anchor:
                         self.assertIn(anchor, anchors(path))
 
+    def test_the_passes_print_what_the_manual_shows(self):
+        page = ROOT / "docs" / "architecture.md"
+        model = next(text for language, text in code_blocks(page) if not language)
+        shown = re.findall(r"^### `(.*)`\n[^#]*?```text\n([^`]*)```", page.read_text(), re.M)
+        self.assertEqual(len(shown), 10)
+        with tempfile.TemporaryDirectory() as folder:
+            (Path(folder) / "net.model").write_text(model)
+            for options, lines in shown:
+                printed = run("emit", "net.model", "--ir", *options.split(), cwd=folder).stdout
+                for line in lines.splitlines():
+                    with self.subTest(options, line=line):
+                        self.assertIn(" ".join(line.split()), " ".join(printed.split()))
+
+    def test_the_files_that_the_manual_names_exist(self):
+        folders = "|".join(path.name for path in ROOT.iterdir() if path.is_dir())
+        for page in PAGES:
+            for name in re.findall(rf"`((?:{folders})/[a-z_/.-]*)[` ]", prose(page)):
+                with self.subTest(page.name, file=name):
+                    self.assertTrue(name.startswith("build") or (ROOT / name).exists())
+
     def test_the_readme_links_to_every_page(self):
         readme, *others = PAGES
         self.assertEqual(set(others) - {path for path, _ in links(readme)}, set())
