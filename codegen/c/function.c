@@ -25,6 +25,10 @@ const Variable *function_find(const Function *function, const void *key, int64_t
 }
 
 const char *function_add(Function *function, Variable variable) {
+    const Variable *known =
+        variable.key ? function_find(function, variable.key, variable.part) : NULL;
+    if (known)
+        return known->mark;
     variable.mark = FORMAT(&function->body, MARK "%d" MARK, function->variables.count);
     LIST_PUSH(function->body.arena, &function->variables, variable);
     return variable.mark;

@@ -32,7 +32,7 @@ void function_start(Function *function);
 // NULL if the function has none.
 const Variable *function_find(const Function *function, const void *key, int64_t part);
 
-// Returns its mark.
+// Returns its mark, which is the same again for the same key. Without a key it is always new.
 const char *function_add(Function *function, Variable variable);
 
 typedef struct {

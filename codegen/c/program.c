@@ -48,7 +48,7 @@ static void add_parameter(const CProgram *program, Function *function, const Ker
                           const Node *node, const char *name) {
     const View *view = view_of(program->low, node);
     const Buffer *buffer = view->buffer;
-    if (!buffer_is_in_memory(buffer) || function_find(function, buffer, view->offset))
+    if (!buffer_is_in_memory(buffer))
         return;
     bool writes = kernel_writes(kernel, buffer);
     const char *start = view->offset ? FORMAT(program, " + %" PRId64, view->offset) : "";
@@ -98,17 +98,12 @@ const char *c_parameter(const Function *function, const View *view) {
 }
 
 const char *c_stream(Function *function, const Node *dropout) {
-    const Variable *known = function_find(function, &dropout->attr, 0);
     const char *stream = c_long(function->body.arena, dropout->attr.dropout.stream);
-    Variable parameter = {
-        .key = &dropout->attr, .name = "stream", .type = "long ", .argument = stream};
-    return known ? known->mark : function_add(function, parameter);
+    return function_add(function,
+                        (Variable){&dropout->attr, 0, "stream", "long ", .argument = stream});
 }
 
 const char *c_local(Function *function, const Node *node) {
-    const Variable *known = function_find(function, node, 0);
-    if (known)
-        return known->mark;
     const char *name = node_result_name(function->body.arena, node);
     return function_add(function, (Variable){.key = node, .name = name});
 }

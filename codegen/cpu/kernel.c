@@ -7,13 +7,12 @@ static int64_t part_size(const CpuWriter *w, const Buffer *partial) {
 
 // The copies of a shared reduction's result, one for each thread or chunk.
 static const char *all_parts(const CpuWriter *w, const Buffer *partial) {
-    const Variable *known = function_find(w->function, partial, 0);
     Variable parts = {.key = partial,
                       .name = "parts",
                       .type = FORMAT(w, "%s *", c_type(partial->node)),
                       .argument = FORMAT(w, "T(%s)", w->program->tensor_names[partial->id]),
                       .is_result = true};
-    return known ? known->mark : function_add(w->function, parts);
+    return function_add(w->function, parts);
 }
 
 static void start_partial(CpuWriter *w, const OpPlace *place, const char *copy) {

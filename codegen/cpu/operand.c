@@ -51,9 +51,7 @@ Operand cpu_operand(const CpuWriter *w, const Node *node) {
 }
 
 const char *cpu_own_part(const CpuWriter *w, const OpPlace *place) {
-    const Variable *known = function_find(w->function, place, 0);
-    return known ? known->mark
-                 : function_add(w->function, (Variable){.key = place, .name = "part"});
+    return function_add(w->function, (Variable){.key = place, .name = "part"});
 }
 
 const char *cpu_arguments(const CpuWriter *w, Operand x) {

@@ -46,9 +46,6 @@ const char *cuda_host_variable(CudaWriter *cuda, const char *type, const char *n
 
 // A launch takes the address of each argument.
 const char *cuda_passed(CudaWriter *cuda, const char *host_variable) {
-    const Variable *known = function_find(&cuda->device, host_variable, 0);
-    if (known)
-        return known->mark;
     const Variable *own = cuda->host.variables.items;
     while (own->mark != host_variable)
         own++;

@@ -65,14 +65,9 @@ static Node *add_copy(Lowering *low, Node *x, const Node *reader) {
     return copy;
 }
 
-static Node *add_dense_copy(Lowering *low, Node *x, const Node *reader, Order order) {
-    Node *copy = add_copy(low, x, reader);
-    lowered(low, copy)->view = new_view(low, copy, STORAGE_NONE, order);
-    return copy;
-}
-
 void layout_copy_input(Lowering *low, Node *node, int input, Order order) {
-    node->inputs[input] = add_dense_copy(low, node->inputs[input], node, order);
+    Node *copy = node->inputs[input] = add_copy(low, node->inputs[input], node);
+    lowered(low, copy)->view = new_view(low, copy, STORAGE_NONE, order);
 }
 
 static View reshape_view(Lowering *low, Node *node) {
