@@ -5,8 +5,8 @@
 
 #include <cjson/cJSON.h>
 
+#include "base/shape.h"
 #include "base/text.h"
-#include "ir/shape.h"
 
 void json_add_count(Arena *arena, cJSON *object, const char *key, Count count);
 void json_add_number(cJSON *object, const char *key, double number);

@@ -5,7 +5,7 @@
 
 #include "base/diag.h"
 #include "base/dtype.h"
-#include "ir/shape.h"
+#include "base/shape.h"
 
 enum { IGNORED_TARGET = -100 };
 

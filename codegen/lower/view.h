@@ -2,7 +2,7 @@
 #ifndef STEPC_VIEW_H
 #define STEPC_VIEW_H
 
-#include "ir/shape.h"
+#include "base/shape.h"
 
 typedef struct Buffer Buffer;
 

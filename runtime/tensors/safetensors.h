@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 #include "base/diag.h"
-#include "ir/shape.h"
+#include "base/shape.h"
 #include "runtime/tensors/element.h"
 
 typedef struct {

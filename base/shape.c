@@ -1,4 +1,4 @@
-#include "ir/shape.h"
+#include "base/shape.h"
 
 #include <inttypes.h>
 #include <string.h>
