@@ -1,13 +1,13 @@
 #include "base/source_text.h"
 
 #include <errno.h>
+#include <iconv.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
 #define UTF8_MARK "\xef\xbb\xbf"
-
-enum { BYTE_ORDER_MARK = 0xfeff, REPLACEMENT = 0xfffd };
+#define REPLACEMENT "\xef\xbf\xbd" // U+FFFD
 
 static bool is_surrogate(uint32_t code) {
     return code >= 0xd800 && code <= 0xdfff;
@@ -32,50 +32,70 @@ uint32_t source_character(const char *text, int *length) {
     return code;
 }
 
-static uint32_t utf16_unit(const char *at, bool big_endian) {
-    uint32_t first = (unsigned char)at[0], second = (unsigned char)at[1];
-    return big_endian ? first << 8 | second : second << 8 | first;
-}
-
-static uint32_t utf16_character(const char *at, bool big_endian, int *length) {
-    uint32_t high = utf16_unit(at, big_endian), low = utf16_unit(at + 2, big_endian);
-    *length = 2;
-    if (high >> 10 != 0xd800 >> 10 || low >> 10 != 0xdc00 >> 10)
-        return is_surrogate(high) ? REPLACEMENT : high;
-    *length = 4;
-    return 0x10000 + ((high & 0x3ff) << 10 | (low & 0x3ff));
-}
-
-static void put_utf8(Text *out, uint32_t code) {
-    static const unsigned char lead[] = {0, 0xc0, 0xe0, 0xf0};
-    int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    char bytes[4];
-    for (int i = more; i > 0; i--, code >>= 6)
-        bytes[i] = (char)(0x80 | (code & 0x3f));
-    bytes[0] = (char)(lead[more] | code);
-    text_append(out, bytes, (size_t)more + 1);
-}
-
-// NULL if the bytes hold a NUL character, as no text does.
-static const char *to_utf8(Arena *arena, const char *bytes, size_t size) {
-    char *padded = arena_alloc(arena, size + 4); // so that a cut character reads zeros
-    if (size)
-        memcpy(padded, bytes, size);
-    bool big_endian = utf16_unit(padded, true) == BYTE_ORDER_MARK;
-    bool utf16 = big_endian || utf16_unit(padded, false) == BYTE_ORDER_MARK;
-    Text out = {.arena = arena};
-    uint32_t previous = 0;
-    int length = 0;
-    for (const char *at = padded; at < padded + size; at += length) {
-        uint32_t code =
-            utf16 ? utf16_character(at, big_endian, &length) : source_character(at, &length);
-        if (!code)
-            return NULL;
-        if (code != BYTE_ORDER_MARK && !(code == '\n' && previous == '\r'))
-            put_utf8(&out, code == '\r' ? '\n' : code);
-        previous = code;
+// Appends the bytes as UTF-8. Only UTF-16 can be invalid, by half of a surrogate pair.
+static void convert(iconv_t converter, Text *out, const char *bytes, size_t size) {
+    while (size > 0) {
+        char chunk[BUFSIZ], *end = chunk;
+        size_t room = sizeof chunk;
+        bool stopped = iconv(converter, (char **)&bytes, &size, &end, &room) == (size_t)-1;
+        bool invalid = stopped && errno != E2BIG;
+        text_append(out, chunk, (size_t)(end - chunk));
+        if (invalid) {
+            text_put(out, REPLACEMENT);
+            bytes += 2, size -= 2;
+        }
     }
-    return text_string(&out);
+}
+
+// iconv would let code points beyond U+10FFFF pass as UTF-8.
+static size_t utf8_length(const char *text, size_t size) {
+    size_t length = 0;
+    for (int step = 0; length < size; length += (size_t)step)
+        if (source_character(text + length, &step) >= 0x80 && step == 1)
+            break;
+    return length;
+}
+
+static void convert_stray_bytes(iconv_t latin1, Text *out, const char *text, size_t size) {
+    for (const char *end = text + size; text < end; text++) {
+        size_t length = utf8_length(text, (size_t)(end - text));
+        text_append(out, text, length);
+        text += length;
+        convert(latin1, out, text, text < end);
+    }
+}
+
+// False if the system lacks the encoding.
+static bool to_utf8(Text *text) {
+    const char *bytes = text->data;
+    size_t size = text->length;
+    if (utf8_length(bytes, size) == size)
+        return true;
+    bool utf16 = strncmp(bytes, "\xff\xfe", 2) == 0 || strncmp(bytes, "\xfe\xff", 2) == 0;
+    iconv_t converter = iconv_open("UTF-8", utf16 ? "UTF-16" : "ISO-8859-1");
+    if ((intptr_t)converter == -1)
+        return false;
+    *text = (Text){.arena = text->arena};
+    if (utf16)
+        convert(converter, text, bytes, size + size % 2); // the NUL completes a last odd byte
+    else
+        convert_stray_bytes(converter, text, bytes, size);
+    iconv_close(converter);
+    return true;
+}
+
+// Makes every line end "\n", and drops byte order marks.
+static void tidy(char *text) {
+    char *to = text;
+    for (const char *from = text; *from; from++) {
+        if (*from == UTF8_MARK[0] && strncmp(from, UTF8_MARK, strlen(UTF8_MARK)) == 0)
+            from += strlen(UTF8_MARK) - 1;
+        else if (*from != '\r')
+            *to++ = *from;
+        else if (from[1] != '\n')
+            *to++ = '\n';
+    }
+    *to = '\0';
 }
 
 const char *source_impostor(const char *bytes, size_t size) {
@@ -105,41 +125,60 @@ const char *source_impostor(const char *bytes, size_t size) {
     return NULL;
 }
 
-static const Source *decode_up_to(Arena *arena, const char *path, const char *bytes, size_t size,
-                                  size_t most_bytes, Diag *diag) {
-    const char *what = source_impostor(bytes, size);
-    if (!what && size > most_bytes)
-        what = arena_printf(arena, "larger than the limit of %zu MiB", most_bytes >> 20);
-    Source source = {arena_printf(arena, "%s", path), what ? NULL : to_utf8(arena, bytes, size)};
-    if (!source.text) {
-        diag_error(diag, "%s is %s", path, what ? what : "not text; save it as UTF-8");
+// Returns what the bytes are if they are no text, as words to follow "FILE is".
+static const char *make_text(Text *bytes, size_t most_bytes) {
+    const char *impostor = source_impostor(bytes->data, bytes->length);
+    if (impostor)
+        return impostor;
+    if (bytes->length > most_bytes)
+        return arena_printf(bytes->arena, "larger than the limit of %zu MiB", most_bytes >> 20);
+    if (!to_utf8(bytes))
+        return "in an encoding that this system's iconv lacks; save it as UTF-8";
+    if (strlen(text_string(bytes)) < bytes->length)
+        return "not text; save it as UTF-8";
+    tidy(bytes->data);
+    return NULL;
+}
+
+const Source *source_from_bytes(const char *path, Text bytes, size_t most_bytes, Diag *diag) {
+    const char *what = make_text(&bytes, most_bytes);
+    if (what) {
+        diag_error(diag, "%s is %s", path, what);
         return NULL;
     }
-    return arena_copy(arena, &source, sizeof source);
+    Source source = {arena_printf(bytes.arena, "%s", path), bytes.data};
+    return arena_copy(bytes.arena, &source, sizeof source);
 }
 
 const Source *source_decode(Arena *arena, const char *path, const char *bytes, size_t size,
                             Diag *diag) {
-    return decode_up_to(arena, path, bytes, size, MAX_FILE_BYTES, diag);
+    Text copy = {.arena = arena};
+    text_append(&copy, bytes, size);
+    return source_from_bytes(path, copy, MAX_FILE_BYTES, diag);
+}
+
+const char *source_read_bytes(const char *path, size_t most_bytes, Text *bytes) {
+    FILE *file = fopen(path, "rb");
+    if (!file)
+        return "open";
+    while (bytes->length <= most_bytes && !feof(file) && !ferror(file)) {
+        char chunk[BUFSIZ];
+        text_append(bytes, chunk, fread(chunk, 1, sizeof chunk, file));
+    }
+    bool failed = ferror(file);
+    fclose(file);
+    return failed ? "read" : NULL;
+}
+
+const Source *source_read_up_to(Arena *arena, const char *path, size_t most_bytes, Diag *diag) {
+    Text bytes = {.arena = arena};
+    const char *failure = source_read_bytes(path, most_bytes, &bytes);
+    if (!failure)
+        return source_from_bytes(path, bytes, most_bytes, diag);
+    diag_error(diag, "cannot %s %s: %s", failure, path, strerror(errno));
+    return NULL;
 }
 
 const Source *source_read(Arena *arena, const char *path, Diag *diag) {
     return source_read_up_to(arena, path, MAX_FILE_BYTES, diag);
-}
-
-const Source *source_read_up_to(Arena *arena, const char *path, size_t most_bytes, Diag *diag) {
-    FILE *file = fopen(path, "rb");
-    if (!file) {
-        diag_error(diag, "cannot open %s: %s", path, strerror(errno));
-        return NULL;
-    }
-    Text bytes = {.arena = arena};
-    while (bytes.length <= most_bytes && !feof(file) && !ferror(file)) {
-        char chunk[4096];
-        text_append(&bytes, chunk, fread(chunk, 1, sizeof chunk, file));
-    }
-    bool ok = !ferror(file) || diag_error(diag, "cannot read %s: %s", path, strerror(errno));
-    fclose(file);
-    return ok ? decode_up_to(arena, path, text_string(&bytes), bytes.length, most_bytes, diag)
-              : NULL;
 }

@@ -18,6 +18,11 @@ const Source *source_read(Arena *arena, const char *path, Diag *diag);
 // The same, with another limit than MAX_FILE_BYTES.
 const Source *source_read_up_to(Arena *arena, const char *path, size_t most_bytes, Diag *diag);
 
+// Its two halves. The first stops once it has more than `most_bytes`, and returns NULL, or with
+// errno set what failed: "open" or "read". The second overwrites the bytes.
+const char *source_read_bytes(const char *path, size_t most_bytes, Text *bytes);
+const Source *source_from_bytes(const char *path, Text bytes, size_t most_bytes, Diag *diag);
+
 // What a failed download or a mixed-up path leaves in place of a file, as words to follow
 // "FILE is". NULL for anything else.
 const char *source_impostor(const char *bytes, size_t size);

@@ -63,6 +63,17 @@ class SameResult(InFolder):
         self.assertEqual(report["shape"], {"größe": 1024, "rate": 0.001})
         self.assertEqual(report["parameters"], (1024 + 1) * 3 + (3 + 1) * 3)
 
+    def test_damaged_text_loses_only_the_damage(self):
+        model = 'const name = "{}"\ninput x: float[1]\noutput x'
+        long = "\U0001f600é" * 600
+        for content, name in [
+            (model.encode().replace(b"{}", "é".encode() + b"\xe9\xf5\xa1\xa1\xa1"), "ééõ¡¡¡"),
+            (model.format("a\ud800b\udc00").encode("utf-16", "surrogatepass"), "a\ufffdb\ufffd"),
+            (("#" * 7000 + "\n" + model.format(long)).encode("utf-16") + b"\n", long),
+        ]:
+            report = run_json("count", self.write("m.model", content))
+            self.assertEqual(report["shape"], {"name": name})
+
     def test_a_config(self):
         report = self.check_every_way({"config.json": CONFIG.read_text()}, "count", self.folder)
         self.assertEqual(report["parameters"], run_json("count", CONFIG)["parameters"])
