@@ -1,29 +1,28 @@
 #include "analysis/devices.h"
 
 #include <assert.h>
-#include <cjson/cJSON.h>
 #include <math.h>
 #include <string.h>
 #include <strings.h>
 
 #include "base/embedded.h"
+#include "base/json_file.h"
+#include "base/source_text.h"
 
 // Keeps the first error, so that a row can be read straight through.
 typedef struct {
     Arena *arena;
-    const Source *source;
+    const char *table;
     Diag *diag;
 } Reader;
 
 static void refuse(const Reader *reader, const char *key, const char *wanted) {
-    if (!reader->diag->failed)
-        diag_error(reader->diag, "%s: a device's \"%s\" must be %s", reader->source->path, key,
-                   wanted);
+    diag_error(reader->diag, "%s: a device's \"%s\" must be %s", reader->table, key, wanted);
 }
 
 // A null counts as missing.
 static const cJSON *member(const cJSON *row, const char *key) {
-    const cJSON *item = cJSON_GetObjectItemCaseSensitive(row, key);
+    const cJSON *item = json_file_member(row, key);
     return cJSON_IsNull(item) ? NULL : item;
 }
 
@@ -84,7 +83,7 @@ static Device read_device(const Reader *reader, const cJSON *row) {
         .parts = read_number(reader, row, "devices_per_package"),
         .notes = read_text(reader, row, "notes"),
         .sources = read_texts(reader, row, "sources"),
-        .table = reader->source->path,
+        .table = reader->table,
     };
     if (!device.id)
         refuse(reader, "id", "given, as a string");
@@ -92,31 +91,25 @@ static Device read_device(const Reader *reader, const cJSON *row) {
     return device;
 }
 
-static Place place_of(const Source *source, const char *at) {
-    Place place = {source, (int)(at - source->text), 1};
-    for (const char *c = source->text; c < at; c++)
-        place.line += *c == '\n';
-    return place;
+// Deletes `json`, which is NULL if it could not be read.
+static DeviceList read_table(const Reader *reader, cJSON *json) {
+    DeviceList devices = {0};
+    for (const cJSON *row = json && cJSON_IsArray(json) ? json->child : json; row; row = row->next)
+        LIST_PUSH(reader->arena, &devices, read_device(reader, row));
+    cJSON_Delete(json);
+    return devices;
 }
 
-bool devices_read(Arena *arena, const Source *source, DeviceList *devices, Diag *diag) {
-    const Reader reader = {arena, source, diag};
-    const char *end = source->text;
-    cJSON *json = cJSON_ParseWithOpts(source->text, &end, true);
-    if (!json)
-        return diag_error_at(diag, place_of(source, end), "this is not valid JSON");
-    *devices = (DeviceList){0};
-    for (const cJSON *row = cJSON_IsArray(json) ? json->child : json; row; row = row->next)
-        LIST_PUSH(arena, devices, read_device(&reader, row));
-    cJSON_Delete(json);
+bool devices_read(Arena *arena, const char *path, DeviceList *devices, Diag *diag) {
+    cJSON *json = json_file_read(arena, path, MAX_FILE_BYTES, diag);
+    *devices = read_table(&(Reader){arena, path, diag}, json);
     return !diag->failed;
 }
 
 DeviceList devices_built_in(Arena *arena) {
-    DeviceList devices = {0};
     Diag diag = {.message.arena = arena};
-    const Source table = {"the device table", embedded_find("analysis/devices.json")->text};
-    devices_read(arena, &table, &devices, &diag);
+    cJSON *json = json_file_parse(arena, embedded_find("analysis/devices.json"), &diag);
+    DeviceList devices = read_table(&(Reader){arena, "the device table", &diag}, json);
     assert(!diag.failed);
     return devices;
 }

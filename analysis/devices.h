@@ -30,8 +30,8 @@ typedef struct {
 
 typedef LIST(Device) DeviceList;
 
-// `source` is JSON: one device, or a list of them.
-bool devices_read(Arena *arena, const Source *source, DeviceList *devices, Diag *diag);
+// The file holds one device, or a list of them.
+bool devices_read(Arena *arena, const char *path, DeviceList *devices, Diag *diag);
 
 DeviceList devices_built_in(Arena *arena);
 

@@ -10,6 +10,7 @@
 
 // NaN passes through cJSON as this string, which no file can hold: it is not UTF-8.
 #define NAN_STAND_IN "\xff"
+#define DIGITS "0123456789"
 #define SPACES " \t\n"
 
 enum { LONGEST_QUOTE = 80, MAX_VALUES = 2000000 };
@@ -22,11 +23,14 @@ static bool is_digit(char c) {
     return isdigit((unsigned char)c);
 }
 
-static size_t string_length(const char *quote) {
-    const char *c = quote + 1;
+// Of a string, or else of one character.
+static size_t token_length(const char *at) {
+    if (*at != '"')
+        return 1;
+    const char *c = at + 1;
     while (*c && *c != '"')
         c += c[0] == '\\' && c[1] ? 2 : 1;
-    return (size_t)(c - quote) + (*c == '"');
+    return (size_t)(c - at) + (*c == '"');
 }
 
 // Writes the strict form of the string, word or character at `at`, and returns its length there.
@@ -46,7 +50,7 @@ static size_t put_strict(Text *out, const char *at) {
         return 1;
     if (*at == '.' && !after_digit && is_digit(at[1]))
         text_put(out, "0");
-    size_t length = *at == '"' ? string_length(at) : 1;
+    size_t length = token_length(at);
     text_append(out, at, length);
     return length;
 }
@@ -101,7 +105,7 @@ static void drop_repeated_keys(Arena *arena, cJSON *object) {
     }
 }
 
-// cJSON's own limit on nesting bounds the recursion.
+// cJSON's own limit on nesting bounds the recursion, here and below.
 static void put_right(Arena *arena, cJSON *json) {
     if (cJSON_IsString(json) && strcmp(json->valuestring, NAN_STAND_IN) == 0) {
         json->type = cJSON_Number;
@@ -113,24 +117,31 @@ static void put_right(Arena *arena, cJSON *json) {
         put_right(arena, item);
 }
 
-cJSON *json_file_parse(Arena *arena, const Source *source, Diag *diag) {
-    Text strict = {.arena = arena};
-    for (const char *at = source->text; *at;)
-        at += put_strict(&strict, at);
-    const char *text = text_string(&strict), *end = text;
-    cJSON *json = cJSON_ParseWithOpts(text, &end, true);
+// The tree has its numbers in the order of the text. Returns what follows the last in `json`.
+static const char *keep_spellings(Arena *arena, cJSON *json, const char *text) {
+    for (cJSON *item = json->child; item; item = item->next)
+        text = keep_spellings(arena, item, text);
+    if (!cJSON_IsNumber(json))
+        return text;
+    while (*text != '-' && !is_digit(*text))
+        text += token_length(text);
+    size_t length = strspn(text, DIGITS "+-.eE");
+    json->valuestring = arena_string(arena, text, length);
+    json->type |= cJSON_IsReference; // so that cJSON does not free it
+    return text + length;
+}
+
+// If it fails, `end` is where.
+static cJSON *parse(Arena *arena, const char *text, const char **end) {
+    cJSON *json = cJSON_ParseWithOpts(text, end, true);
     if (json)
-        put_right(arena, json);
-    else if (!text[strspn(text, SPACES)])
-        diag_error(diag, "%s is empty", source->path);
-    else
-        report_syntax(arena, original_place(arena, source, (size_t)(end - text)), diag);
+        keep_spellings(arena, json, text);
     return json;
 }
 
-bool json_file_check_limits(const Source *source, Diag *diag) {
+static bool check_limits(const Source *source, Diag *diag) {
     long values = 0, depth = 0;
-    for (const char *at = source->text; *at; at += *at == '"' ? string_length(at) : 1) {
+    for (const char *at = source->text; *at; at += token_length(at)) {
         bool opens = *at == '[' || *at == '{';
         values += opens || *at == ',';
         depth += opens - (*at == ']' || *at == '}');
@@ -142,10 +153,35 @@ bool json_file_check_limits(const Source *source, Diag *diag) {
            diag_error(diag, "%s holds more than %d JSON values", source->path, MAX_VALUES);
 }
 
+cJSON *json_file_parse(Arena *arena, const Source *source, Diag *diag) {
+    Text strict = {.arena = arena};
+    for (const char *at = source->text; *at;)
+        at += put_strict(&strict, at);
+    const char *text = text_string(&strict), *end = text;
+    cJSON *json = parse(arena, text, &end);
+    if (json)
+        put_right(arena, json);
+    else if (!text[strspn(text, SPACES)])
+        diag_error(diag, "%s is empty", source->path);
+    else
+        report_syntax(arena, original_place(arena, source, (size_t)(end - text)), diag);
+    return json;
+}
+
+cJSON *json_file_parse_strictly(Arena *arena, const Source *source, Diag *diag) {
+    return check_limits(source, diag) ? parse(arena, source->text, NULL) : NULL;
+}
+
 cJSON *json_file_read(Arena *arena, const char *path, size_t most_bytes, Diag *diag) {
     const Source *source = source_read_up_to(arena, path, most_bytes, diag);
-    return source && json_file_check_limits(source, diag) ? json_file_parse(arena, source, diag)
-                                                          : NULL;
+    return source && check_limits(source, diag) ? json_file_parse(arena, source, diag) : NULL;
+}
+
+const char *json_file_digits(const cJSON *json) {
+    if (!cJSON_IsNumber(json))
+        return NULL;
+    const char *digits = json->valuestring + (json->valuestring[0] == '-');
+    return digits[strspn(digits, DIGITS)] ? NULL : json->valuestring;
 }
 
 const cJSON *json_file_member(const cJSON *object, const char *key) {

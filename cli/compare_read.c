@@ -2,80 +2,36 @@
 #include "cli/compare.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "base/json_file.h"
 #include "base/source_text.h"
 #include "cli/report.h"
 
-#define DIGITS "0123456789"
-
-// A long count passes through cJSON as a string that begins with this byte, which is not UTF-8.
-#define COUNT_MARK "\xfe"
-
 // A sweep's report can be far larger than any model's source.
 enum { MOST_BYTES = 1 << 28, DIGITS_OF_DOUBLE = 15 };
 
-static bool read_bytes(const char *path, Text *bytes, Diag *diag) {
-    FILE *file = fopen(path, "rb");
-    char chunk[BUFSIZ];
-    while (file && !feof(file) && !ferror(file) && bytes->length <= MOST_BYTES)
-        text_append(bytes, chunk, fread(chunk, 1, sizeof chunk, file));
-    if (!file || ferror(file))
-        diag_error(diag, "cannot read %s: %s", path, strerror(errno));
-    else if (bytes->length > MOST_BYTES)
-        diag_error(diag, "%s is too large to be a report", path);
-    if (file)
-        fclose(file);
-    return !diag->failed;
-}
-
-// Of a string, a number or else one character.
-static size_t token_length(const char *at) {
-    size_t length = strspn(at, DIGITS "+-.eE");
-    if (*at != '"')
-        return length ? length : 1;
-    for (length = 1; at[length] && at[length] != '"';)
-        length += at[length] == '\\' && at[length + 1] ? 2 : 1;
-    return length + (at[length] == '"');
-}
-
-static const char *mark_counts(Arena *arena, const char *json) {
-    Text marked = {.arena = arena};
-    for (size_t length = 0; *json; json += length) {
-        length = token_length(json);
-        if (length > DIGITS_OF_DOUBLE && strspn(json, DIGITS) == length)
-            text_printf(&marked, "\"" COUNT_MARK "%.*s\"", (int)length, json);
-        else
-            text_append(&marked, json, length);
-    }
-    return text_string(&marked);
-}
-
-// They become digits, as counts are in a report that was just made.
-static void restore_counts(cJSON *json) {
-    if (cJSON_IsString(json) && json->valuestring[0] == COUNT_MARK[0]) {
-        memmove(json->valuestring, json->valuestring + 1, strlen(json->valuestring));
-        json->type = cJSON_Raw;
-    }
+// Long counts become digits, which cJSON compares and prints as they are.
+static void keep_counts_exact(cJSON *json) {
+    const char *digits = json_file_digits(json);
+    if (digits && *digits != '-' && strlen(digits) > DIGITS_OF_DOUBLE)
+        json->type = cJSON_Raw | cJSON_IsReference;
+    else if (cJSON_IsNumber(json) && (json->type & cJSON_IsReference))
+        json->valuestring = NULL;
     for (cJSON *item = json->child; item; item = item->next)
-        restore_counts(item);
+        keep_counts_exact(item);
 }
 
 static cJSON *read_json(Arena *arena, const char *path, Diag *diag) {
     Text bytes = {.arena = arena};
-    if (!read_bytes(path, &bytes, diag))
-        return NULL;
-    // One that is too large to decode is taken as the UTF-8 that stepc wrote.
-    const Source *source = &(Source){path, text_string(&bytes)};
-    if (bytes.length <= MAX_FILE_BYTES)
-        source = source_decode(arena, path, source->text, bytes.length, diag);
-    if (!source)
-        return NULL;
-    cJSON *json = json_file_parse(arena, &(Source){path, mark_counts(arena, source->text)}, diag);
+    if (source_read_bytes(path, MOST_BYTES, &bytes))
+        diag_error(diag, "cannot read %s: %s", path, strerror(errno));
+    else if (bytes.length > MOST_BYTES)
+        diag_error(diag, "%s is too large to be a report", path);
+    const Source *source = diag->failed ? NULL : source_from_bytes(path, bytes, MOST_BYTES, diag);
+    cJSON *json = source ? json_file_parse(arena, source, diag) : NULL;
     if (json)
-        restore_counts(json);
+        keep_counts_exact(json);
     return json;
 }
 

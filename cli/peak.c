@@ -4,8 +4,6 @@
 #include <string.h>
 #include <strings.h>
 
-#include "frontend/source.h"
-
 static bool is_file(const char *name) {
     const char *extension = strrchr(name, '.');
     return strchr(name, '/') || (extension && strcasecmp(extension, ".json") == 0);
@@ -13,8 +11,7 @@ static bool is_file(const char *name) {
 
 static const Device *read_own_device(Job *job, const char *path) {
     DeviceList devices;
-    const Source *source = source_read(job->arena, path, job->diag);
-    if (!source || !devices_read(job->arena, source, &devices, job->diag))
+    if (!devices_read(job->arena, path, &devices, job->diag))
         return NULL;
     if (devices.count == 1)
         return devices.items;

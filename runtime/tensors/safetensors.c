@@ -1,7 +1,6 @@
 // A file is the header's length in 8 bytes, the header in JSON, and then the tensors' data.
 #include "runtime/tensors/safetensors.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <math.h>
@@ -95,19 +94,18 @@ static double tensor_bytes(const SafeTensor *tensor) {
 // Returns what is wrong with the description, or NULL.
 static const char *read_entry(const Safetensors *file, const cJSON *json, Entry *entry) {
     SafeTensor *tensor = &entry->tensor;
-    const char *dtype = cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(json, "dtype"));
+    const char *dtype = cJSON_GetStringValue(json_file_member(json, "dtype"));
     if (!dtype)
         return "has no dtype";
     tensor->type = element_type_find(dtype);
     if (!tensor->type)
         return arena_printf(file->arena, "has the unknown dtype '%s'", dtype);
-    tensor->shape.rank =
-        read_sizes(cJSON_GetObjectItemCaseSensitive(json, "shape"), tensor->shape.dim, MAX_RANK);
+    tensor->shape.rank = read_sizes(json_file_member(json, "shape"), tensor->shape.dim, MAX_RANK);
     if (tensor->shape.rank < 0)
         return arena_printf(file->arena, "needs a shape of at most %d whole numbers", MAX_RANK);
 
     int64_t offsets[2];
-    if (read_sizes(cJSON_GetObjectItemCaseSensitive(json, "data_offsets"), offsets, 2) != 2)
+    if (read_sizes(json_file_member(json, "data_offsets"), offsets, 2) != 2)
         return "needs two whole numbers as its data_offsets";
     entry->begin = (size_t)offsets[0];
     entry->end = (size_t)offsets[1];
@@ -144,18 +142,20 @@ static bool read_entries(Safetensors *file, const cJSON *header, Diag *diag) {
     return true;
 }
 
-// cJSON reads 8.0 and 8e0 as 8, which the format does not allow. `json` must be valid.
-static bool has_only_plain_integers(const char *json) {
-    bool quoted = false;
-    for (const char *c = json; *c; c++) {
-        if (*c == '\\')
-            c++;
-        else if (*c == '"')
-            quoted = !quoted;
-        else if (!quoted && isdigit((unsigned char)*c) && c[1] && strchr(".eE", c[1]))
+// cJSON reads 8.0 and 8e0 as 8, which the format does not allow.
+static bool has_only_plain_integers(const cJSON *json) {
+    for (const cJSON *item = json->child; item; item = item->next)
+        if (!has_only_plain_integers(item))
             return false;
-    }
-    return true;
+    return !cJSON_IsNumber(json) || json_file_digits(json);
+}
+
+static bool read_tree(Safetensors *file, const cJSON *header, Diag *diag) {
+    if (!header || !cJSON_IsObject(header))
+        return bad_file(file, diag, "its header is not a JSON object");
+    return read_entries(file, header, diag) &&
+           (has_only_plain_integers(header) ||
+            bad_file(file, diag, "its sizes and offsets must be plain integers"));
 }
 
 // Asked only of a file that has failed, since a header's length can look like a pickle's start.
@@ -181,15 +181,10 @@ static bool read_header(Safetensors *file, Diag *diag) {
     file->data_size = file->size - LENGTH_BYTES - length;
 
     const char *text = arena_string(file->arena, file->bytes + LENGTH_BYTES, length);
-    if (!json_file_check_limits(&(Source){file->path, text}, diag))
-        return false;
-    cJSON *header = strlen(text) == length ? cJSON_ParseWithOpts(text, NULL, true) : NULL;
-    bool read = header && cJSON_IsObject(header)
-                    ? read_entries(file, header, diag)
-                    : bad_file(file, diag, "its header is not a JSON object");
+    cJSON *header = json_file_parse_strictly(file->arena, &(Source){file->path, text}, diag);
+    bool read = read_tree(file, strlen(text) == length ? header : NULL, diag);
     cJSON_Delete(header);
-    return read && (has_only_plain_integers(text) ||
-                    bad_file(file, diag, "its sizes and offsets must be plain integers"));
+    return read;
 }
 
 static int by_offset(const void *left, const void *right) {

@@ -82,6 +82,11 @@ class SameResult(InFolder):
         report = self.check_every_way({"d.json": DEVICE}, "count", "mlp", "--device", "d.json")
         self.assertEqual(report["peak_used_gflops"], 1500)
 
+    def test_a_device_is_spelt_as_freely_as_a_config(self):
+        text = '{"id": "mine", "dense_tflops": {"fp32": 9, "fp32": 1_000.5,},}'
+        report = run_json("count", "mlp", "--device", self.write("d.json", text))
+        self.assertEqual(report["peak_used_gflops"], 1_000_500)
+
     def test_a_report(self):
         text = run("count", "mlp", "--json").stdout
         report = self.check_every_way({"a.json": text}, "compare", "a.json", "a.json")

@@ -105,6 +105,12 @@ class Compare(unittest.TestCase):
         self.assertEqual(self.verdict(counted(huge), counted(huge - 1), "--threshold", 0), "faster")
         self.assertEqual(self.verdict(counted(0), counted(1)), "slower")
 
+    def test_a_count_keeps_its_digits_whatever_comes_before_it(self):
+        before = r'{"a": ["1 \" 2", NaN, -Infinity, true, {"3": .5e-3}], "schema": 7, "schema": 1, '
+        old, new = (before + f'"flops_per_step": {10**24 + i:_},}}' for i in (1, 2))
+        (result,) = self.report(old, new)["comparisons"]
+        self.assertEqual((result["old"], result["new"]), (10**24 + 1, 10**24 + 2))
+
     def test_kernels_are_ranked_by_their_change(self):
         def kernels(**seconds):
             return [{"name": name, "self_s": each} for name, each in seconds.items()]

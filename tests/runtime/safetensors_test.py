@@ -106,6 +106,7 @@ class Safetensors(unittest.TestCase):
             (pack({"x": entry()}, bytes(17)), "goes on after its last tensor"),
             (pack("[]"), "not a JSON object"),
             (pack("{} x"), "not a JSON object"),
+            (pack(f'{{"x": {x},}}'), "not a JSON object"),
             (pack({"x": 1}), "'x' has no dtype"),
             (pack({"x": entry("F33")}), "'x' has the unknown dtype 'F33'"),
             (pack({"x": entry(shape=[-4])}), "'x' needs a shape"),
