@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <string.h>
 
+#define ERROR_PREFIX "stepc: error: "
+
 enum { CONTEXT_BYTES = 120, LONGEST_WORD = 64 };
 
 static bool starts_character(char byte) {
@@ -60,7 +62,7 @@ bool diag_error(Diag *diag, const char *format, ...) {
     diag->failed = true;
     va_list args;
     va_start(args, format);
-    add_line(diag, "stepc: error: ", format, args);
+    add_line(diag, ERROR_PREFIX, format, args);
     va_end(args);
     return false;
 }
@@ -83,6 +85,46 @@ void diag_note(Diag *diag, const char *format, ...) {
     va_start(args, format);
     add_line(diag, "  ", format, args);
     va_end(args);
+}
+
+const char *diag_summary(const Diag *diag) {
+    const char *line = text_string(&diag->message);
+    if (strncmp(line, ERROR_PREFIX, strlen(ERROR_PREFIX)) == 0)
+        line += strlen(ERROR_PREFIX);
+    return arena_string(diag->message.arena, line, strcspn(line, "\n"));
+}
+
+PRINTF_LIKE(3, 0)
+static void remark(Diag *diag, RemarkKind kind, const char *format, va_list args) {
+    char *message = arena_vprintf(diag->message.arena, format, args);
+    text_disarm(message);
+    if (kind == REMARK_WARNING)
+        LIST_PUSH(diag->message.arena, &diag->warnings, message);
+    if (diag->listener.remark)
+        diag->listener.remark(diag->listener.context, kind, message);
+}
+
+void diag_inform(Diag *diag, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    remark(diag, REMARK_NOTE, format, args);
+    va_end(args);
+}
+
+void diag_warn(Diag *diag, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    remark(diag, REMARK_WARNING, format, args);
+    va_end(args);
+}
+
+void diag_warn_because(Diag *diag, const char *consequence, const Diag *cause) {
+    diag_warn(diag, "%s: %s", consequence, diag_summary(cause));
+}
+
+void diag_progress(const Diag *diag, const char *activity, long index, long count) {
+    if (diag->listener.progress)
+        diag->listener.progress(diag->listener.context, activity, index, count);
 }
 
 static int smaller(int a, int b) {

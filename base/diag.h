@@ -1,5 +1,6 @@
-// Errors in what the user gave us. A function that can fail takes a Diag, records the first error
-// there and returns false or NULL. Only the command line prints it.
+// What the user is told. A function that can fail takes a Diag, records the first error there and
+// returns false or NULL. Warnings, notes and progress go at once to the Diag's listener. Only the
+// command line prints any of them.
 #ifndef STEPC_DIAG_H
 #define STEPC_DIAG_H
 
@@ -18,10 +19,20 @@ typedef struct {
     int line;   // from 1
 } Place;
 
+typedef enum { REMARK_NOTE, REMARK_WARNING } RemarkKind;
+
+typedef struct {
+    void (*remark)(void *context, RemarkKind kind, const char *message);
+    void (*progress)(void *context, const char *activity, long index, long count);
+    void *context;
+} DiagListener;
+
 // Start one with `Diag diag = {.message.arena = arena}`.
 typedef struct {
     Text message; // whole lines, ready to print
     bool failed;
+    Strings warnings;      // so far
+    DiagListener listener; // all zeros if nobody listens
 } Diag;
 
 // "stepc: error: ...". Always returns false.
@@ -32,6 +43,20 @@ bool diag_error_at(Diag *diag, Place place, const char *format, ...) PRINTF_LIKE
 
 // Adds an indented line under the error.
 void diag_note(Diag *diag, const char *format, ...) PRINTF_LIKE(2, 3);
+
+// Neither is an error. A warning is also kept, for the report.
+void diag_inform(Diag *diag, const char *format, ...) PRINTF_LIKE(2, 3);
+void diag_warn(Diag *diag, const char *format, ...) PRINTF_LIKE(2, 3);
+
+// Warns of what is done instead, and of the error that `cause` holds.
+void diag_warn_because(Diag *diag, const char *consequence, const Diag *cause);
+
+// Part `index` (from 0) of `count` is about to begin. Work without parts has a count of 0.
+// `activity` is a literal.
+void diag_progress(const Diag *diag, const char *activity, long index, long count);
+
+// The error's first line, without "stepc: error: ".
+const char *diag_summary(const Diag *diag);
 
 // From 1, in characters.
 int place_column(Place place);

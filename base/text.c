@@ -59,6 +59,13 @@ const char *text_string(const Text *text) {
     return text->data ? text->data : "";
 }
 
+const char *text_join(Arena *arena, Strings strings, const char *separator) {
+    Text text = {.arena = arena};
+    for (int i = 0; i < strings.count; i++)
+        text_printf(&text, "%s%s", i ? separator : "", strings.items[i]);
+    return text_string(&text);
+}
+
 const char *text_of_double(Arena *arena, double value) {
     if (fabs(value) < 1e15 && value == floor(value))
         return arena_printf(arena, "%.1f", value);

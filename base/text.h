@@ -11,6 +11,8 @@ typedef struct {
     size_t room;
 } Text;
 
+typedef LIST(const char *) Strings;
+
 void text_append(Text *text, const char *data, size_t length);
 void text_put(Text *text, const char *string);
 void text_printf(Text *text, const char *format, ...) PRINTF_LIKE(2, 3);
@@ -21,6 +23,8 @@ void text_disarm(char *string);
 
 // The text so far, NUL-terminated. The next append may change or move it.
 const char *text_string(const Text *text);
+
+const char *text_join(Arena *arena, Strings strings, const char *separator);
 
 // The shortest decimal that reads back as `value`, with a point or an exponent if it is finite.
 const char *text_of_double(Arena *arena, double value);

@@ -152,8 +152,8 @@ static const cJSON *find_partner(const cJSON *sweep, const cJSON *run) {
 static void warn_of_strays(Job *job, const cJSON *sweep, const cJSON *other, const char *path) {
     for (const cJSON *run = json_get(sweep, "runs")->child; run; run = run->next)
         if (!json_get(run, "error") && !find_partner(other, run))
-            job_warn(job, "%s is not compared: it failed or is missing in %s",
-                     sweep_point_label(job->arena, json_get(run, "point")), path);
+            diag_warn(job->diag, "%s is not compared: it failed or is missing in %s",
+                      sweep_point_label(job->arena, json_get(run, "point")), path);
 }
 
 static bool compare_sweeps(Comparison *comparison, Pair sweeps) {

@@ -4,10 +4,10 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/units.h"
 #include "cli/figure.h"
 #include "cli/sweep.h"
 #include "cli/table.h"
-#include "cli/units.h"
 
 static bool is(const char *word, const char *other) {
     return strcmp(word, other) == 0;

@@ -16,10 +16,10 @@ bool compare_differs(Pair pair, const char *key) {
 
 // The points of a sweep tend to differ in the same ways.
 static void warn_once(Job *job, const char *warning) {
-    for (int i = 0; i < job->warnings.count; i++)
-        if (strcmp(job->warnings.items[i], warning) == 0)
+    for (int i = 0; i < job->diag->warnings.count; i++)
+        if (strcmp(job->diag->warnings.items[i], warning) == 0)
             return;
-    job_warn(job, "%s", warning);
+    diag_warn(job->diag, "%s", warning);
 }
 
 // A key that only one report has says more about its command than about its model.

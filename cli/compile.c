@@ -46,7 +46,7 @@ bool compile_model(Job *job, Model *model) {
         return false;
     job->model = arena_copy(job->arena, model, sizeof *model);
     for (int i = 0; i < model->notes.count; i++)
-        job_note(job, "%s", model->notes.items[i]);
+        diag_inform(job->diag, "%s", model->notes.items[i]);
     return true;
 }
 

@@ -21,8 +21,9 @@ static bool check_model(Job *job, const Compilation *compilation) {
         return diag_error(job->diag, "--context is for causal attention, and %s has none",
                           model->name);
     if (options->recompute && totals->recomputed_flops == 0)
-        job_warn(job, "--recompute adds no FLOPs: it repeats layers with numbered names, such as "
-                      "layers.3, for their gradients");
+        diag_warn(job->diag,
+                  "--recompute adds no FLOPs: it repeats layers with numbered names, such as "
+                  "layers.3, for their gradients");
     return true;
 }
 
@@ -44,19 +45,19 @@ static void add_fit(cJSON *report, const Device *device) {
 static void warn_of_the_impossible(Job *job, const cJSON *report) {
     double mfu = json_number(report, "mfu"), mbu = json_number(report, "mbu");
     if (mfu > 1)
-        job_warn(job,
-                 "an MFU of %.1f%% is above 100%%. The likely causes:\n"
-                 "  the job multiplies in a faster type than --dtype %s, such as tf32 or bf16\n"
-                 "  --devices is too few, or --device is not the job's\n"
-                 "  --batch or --seq is more than one timed step holds\n"
-                 "  the clock stopped before the device had finished\n"
-                 "  the job skips masked attention (see --attention-flops) or padding",
-                 100 * mfu, job->options->dtype);
+        diag_warn(job->diag,
+                  "an MFU of %.1f%% is above 100%%. The likely causes:\n"
+                  "  the job multiplies in a faster type than --dtype %s, such as tf32 or bf16\n"
+                  "  --devices is too few, or --device is not the job's\n"
+                  "  --batch or --seq is more than one timed step holds\n"
+                  "  the clock stopped before the device had finished\n"
+                  "  the job skips masked attention (see --attention-flops) or padding",
+                  100 * mfu, job->options->dtype);
     else if (mbu > 1)
-        job_warn(job,
-                 "the step would use %.0f%% of the memory bandwidth, so the job moves less than "
-                 "is counted: check --dtype, --micro-batch and --devices",
-                 100 * mbu);
+        diag_warn(job->diag,
+                  "the step would use %.0f%% of the memory bandwidth, so the job moves less than "
+                  "is counted: check --dtype, --micro-batch and --devices",
+                  100 * mbu);
 }
 
 static void add_given_time(Job *job, cJSON *report, const Model *model, const Device *device) {

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
+#include "base/units.h"
 #include "cli/breakdown.h"
-#include "cli/units.h"
 
 // Interquartile ranges, as shares of the median, at which PyTorch's timer warns as well.
 static const double wide_spread = 0.10;
@@ -22,15 +22,16 @@ static const double tolerable_fall = 0.10; // of the FMA peak
 static void warn_of_spread(Job *job, const Spread *step) {
     double spread = stats_iqr(step) / step->median;
     if (spread >= wide_spread)
-        job_warn(job, "the step time %s: its IQR is %.0f%% of the median",
-                 spread >= very_wide_spread ? "is unreliable" : "varies", 100 * spread);
+        diag_warn(job->diag, "the step time %s: its IQR is %.0f%% of the median",
+                  spread >= very_wide_spread ? "is unreliable" : "varies", 100 * spread);
 }
 
 static void warn_of_rough_profile(Job *job, const Measurement *measurement) {
     double slowdown = breakdown_kernel_seconds(&measurement->profile) / measurement->step.median;
     if (slowdown >= distorted_profile)
-        job_warn(job, "the profile is rough: its steps took %.1f times as long as the timed ones",
-                 slowdown);
+        diag_warn(job->diag,
+                  "the profile is rough: its steps took %.1f times as long as the timed ones",
+                  slowdown);
 }
 
 // Other processes are welcome to the cores that the threads leave free.
@@ -39,11 +40,11 @@ static void warn_if_busy(Job *job, const CpuUse *use, int threads) {
     double tolerable = fmax(few_ticks, tolerable_loss * fmin(threads, use->cores) * use->seconds);
     double whole = use->cores * use->seconds;
     if (use->others - spare > tolerable)
-        job_warn(job, "the machine is busy: other processes used %.0f%% of its cores' time",
-                 100 * use->others / whole);
+        diag_warn(job->diag, "the machine is busy: other processes used %.0f%% of its cores' time",
+                  100 * use->others / whole);
     if (use->stolen > fmax(few_ticks, tolerable_loss * whole))
-        job_warn(job, "the machine is busy: its hypervisor took %.0f%% of its cores' time",
-                 100 * use->stolen / whole);
+        diag_warn(job->diag, "the machine is busy: its hypervisor took %.0f%% of its cores' time",
+                  100 * use->stolen / whole);
 }
 
 // How far the best of the later samples is below the best of the earlier ones.
@@ -58,12 +59,13 @@ static double fall_of(Arena *arena, const Samples *samples) {
 
 static void warn_if_throttled(Job *job, const Measurement *measurement) {
     if (measurement->cpu_use.throttled > 0)
-        job_warn(job, "the machine is throttled: its cgroup's CPU quota stopped it for %s",
-                 units_time(job->arena, measurement->cpu_use.throttled));
+        diag_warn(job->diag, "the machine is throttled: its cgroup's CPU quota stopped it for %s",
+                  units_time(job->arena, measurement->cpu_use.throttled));
     double fall = fall_of(job->arena, &measurement->ceilings.fma.samples);
     if (fall > tolerable_fall)
-        job_warn(job, "the machine may be throttled: its FMA peak fell by %.0f%% during the run",
-                 100 * fall);
+        diag_warn(job->diag,
+                  "the machine may be throttled: its FMA peak fell by %.0f%% during the run",
+                  100 * fall);
 }
 
 void doubts_warn(Job *job, const Measurement *measurement) {

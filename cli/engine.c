@@ -1,8 +1,8 @@
 #include "cli/engine.h"
 
-#include "cli/load.h"
+#include "base/units.h"
 #include "cli/target.h"
-#include "cli/units.h"
+#include "runtime/tensors/load.h"
 
 // Linux would grant the memory and kill the process once it was touched.
 bool engine_fits_host(Job *job, Count bytes) {
@@ -26,9 +26,11 @@ Count engine_copied_bytes(const Job *job, const StepProgram *program) {
 }
 
 static bool load_and_prepare(Job *job, const Engine *engine) {
-    if (!load_tensors(job, &engine->compilation.model, engine->program, engine->runner))
+    TensorFiles files = job->options->files;
+    files.folder = job->wants_own_weights ? engine->compilation.model.folder : NULL;
+    if (!load_tensors(job->arena, &files, engine->program, engine->runner, job->diag))
         return false;
-    progress_update(job->progress, "preparing", 0, 0);
+    diag_progress(job->diag, "preparing", 0, 0);
     engine->target->prepare(engine);
     return !job->diag->failed;
 }

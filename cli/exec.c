@@ -3,10 +3,10 @@
 
 #include "base/map.h"
 #include "cli/commands.h"
-#include "cli/load.h"
 #include "cli/output.h"
 #include "cli/report.h"
 #include "cli/target.h"
+#include "runtime/tensors/load.h"
 #include "runtime/tensors/safetensors.h"
 
 typedef struct {
@@ -46,7 +46,7 @@ static void keep_losses(Execution *execution) {
 static bool run_steps(Execution *execution) {
     Job *job = execution->job;
     for (long step = 0; step < job->options->steps; step++) {
-        progress_update(job->progress, "step", step, job->options->steps);
+        diag_progress(job->diag, "step", step, job->options->steps);
         execution->engine->target->step(execution->engine);
         if (!engine_check(job, execution->engine))
             return false;
@@ -94,7 +94,7 @@ static void add_losses(const Execution *execution, cJSON *report) {
     for (int i = 0; i < execution->losses.count; i++) {
         float loss = execution->losses.items[i];
         if (finite && !isfinite(loss))
-            job_warn(execution->job, "the loss of step %d is not finite", i + 1);
+            diag_warn(execution->job->diag, "the loss of step %d is not finite", i + 1);
         finite = finite && isfinite(loss);
         cJSON_AddItemToArray(losses, cJSON_CreateNumber(loss));
     }

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "cli/units.h"
+#include "base/units.h"
 
 const char *figure_digits(const Text *out, const cJSON *json, const char *key) {
     return units_grouped(out->arena, json_string(json, key));

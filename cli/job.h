@@ -15,18 +15,10 @@ typedef struct {
     Progress *progress;
     bool wants_own_weights; // those in the model's folder, unless --weights is given
     const Model *model;     // NULL until it is loaded
-    LIST(const char *) warnings;
-    int status; // to exit with once the report is out, if that is not STATUS_DONE
+    int status;             // to exit with once the report is out, if that is not STATUS_DONE
 } Job;
 
 Job job_start(Arena *arena, const Options *options, Diag *diag);
 void job_finish(Job *job);
-
-// Both print a line on standard error at once. A warning also goes into the report.
-void job_note(Job *job, const char *format, ...) PRINTF_LIKE(2, 3);
-void job_warn(Job *job, const char *format, ...) PRINTF_LIKE(2, 3);
-
-// Warns of what is done instead, and of the error that `cause` holds.
-void job_warn_because(Job *job, const char *consequence, const Diag *cause);
 
 #endif

@@ -23,7 +23,7 @@ static Protocol protocol_of(const Options *options) {
 static void follow_schedule(Job *job, const Workload *workload) {
     const Options *options = job->options;
     for (long step = 0; step < options->steps; step++) {
-        progress_update(job->progress, "profiling step", step, options->steps);
+        diag_progress(job->diag, "profiling step", step, options->steps);
         ScheduleAction action = schedule_action(&options->schedule, step);
         if (workload->flush)
             workload->flush(workload->context);
@@ -43,7 +43,7 @@ static void take_turns(Job *job, const Engine *engine, Timer *timer, Bench *benc
                        Measurement *measurement) {
     int rounds = timer_rounds(&timer->protocol);
     for (int round = 0; round < rounds; round++) {
-        progress_update(job->progress, "timing round", round, rounds);
+        diag_progress(job->diag, "timing round", round, rounds);
         timer_round(timer);
         measurement->diverged = measure_diverged(engine);
         yardsticks_round(bench);
@@ -57,7 +57,7 @@ static bool time_against_ceilings(Job *job, const Engine *engine, Workload workl
                    (size_t)engine->program->region_bytes[REGION_ARENA]};
     if (!yardsticks_start(job, runner_team(engine->runner), engine->isa, arena, &bench))
         return false;
-    progress_update(job->progress, "warming up", 0, 0);
+    diag_progress(job->diag, "warming up", 0, 0);
     Timer timer = timer_start(job->arena, workload, protocol_of(job->options));
     CpuUse before = machine_cpu_use(job->arena, "");
     take_turns(job, engine, &timer, &bench, measurement);
@@ -92,7 +92,7 @@ static Peak measured_peak(const Job *job, const Ceilings *ceilings, double bandw
 }
 
 bool measure_cpu(Job *job, const Engine *engine, Measurement *measurement) {
-    progress_update(job->progress, "measuring the bandwidth", 0, 0);
+    diag_progress(job->diag, "measuring the bandwidth", 0, 0);
     double bandwidth = ceiling_bandwidth(runner_team(engine->runner), brief_window);
     Stepper stepper;
     bool done =
@@ -109,11 +109,11 @@ static bool measure_team(Job *job, Team *team, Limits *limits) {
         return false;
     int rounds = timer_rounds(&(Protocol){.min_run_time = job->options->min_run_time});
     for (int round = 0; round < rounds; round++) {
-        progress_update(job->progress, "timing round", round, rounds);
+        diag_progress(job->diag, "timing round", round, rounds);
         yardsticks_round(&bench);
     }
     limits->ceilings = yardsticks_finish(&bench);
-    progress_update(job->progress, "measuring the bandwidth", 0, 0);
+    diag_progress(job->diag, "measuring the bandwidth", 0, 0);
     limits->bandwidth = ceiling_bandwidth(team, full_window);
     return true;
 }

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-#include "cli/units.h"
+#include "base/units.h"
 #include "runtime/cuda/gpu_ceiling.h"
 #include "runtime/cuda/profiler.h"
 
@@ -100,11 +100,11 @@ static void time_against_ceiling(GpuBench *bench) {
                          .nanoseconds = read_clock,
                          .context = bench,
                          .flush = bench->flush_buffer ? flush : NULL};
-    progress_update(job->progress, "warming up", 0, 0);
+    diag_progress(job->diag, "warming up", 0, 0);
     Protocol protocol = protocol_for(job->options, probe_seconds(bench));
     Timer timer = timer_start(job->arena, workload, protocol);
     for (int round = 0, rounds = timer_rounds(&protocol); round < rounds; round++) {
-        progress_update(job->progress, "timing round", round, rounds);
+        diag_progress(job->diag, "timing round", round, rounds);
         timer_round(&timer);
         yardstick_add(job->arena, &measurement->ceilings.cublas,
                       gpu_ceiling_sample(&bench->ceiling));
@@ -119,7 +119,7 @@ static Profile follow_schedule(GpuBench *bench, GpuProfiler *profiler) {
         .arena = bench->job->arena, .threads = 1, .kernel_count = bench->gpu->layout->kernel_count};
     Mark *marks = profile_new_marks(&profile);
     for (long number = 0; number < options->steps; number++) {
-        progress_update(bench->job->progress, "profiling step", number, options->steps);
+        diag_progress(bench->job->diag, "profiling step", number, options->steps);
         ScheduleAction action = schedule_action(&options->schedule, number);
         if (bench->flush_buffer)
             flush(bench);
@@ -141,8 +141,9 @@ static void take_profile(GpuBench *bench) {
     if (!profiler.no_cupti.failed)
         measurement->profile = follow_schedule(bench, &profiler);
     if (profiler.no_cupti.failed && !bench->job->diag->failed) {
-        job_warn_because(bench->job, "kernels are timed by events, which include launch gaps",
-                         &profiler.no_cupti);
+        diag_warn_because(bench->job->diag,
+                          "kernels are timed by events, which include launch gaps",
+                          &profiler.no_cupti);
         measurement->profile = follow_schedule(bench, &profiler);
     }
     measurement->kernel_clock = profiler.no_cupti.failed ? "events" : "cupti";

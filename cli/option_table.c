@@ -125,9 +125,9 @@ static const Option table[] = {
 };
 
 static const Option tensors[] = {
-    {"--weights", "[SCOPE=]PATH", INTO(PATHS, weights), FOR_RUNS | FOR_EXEC,
+    {"--weights", "[SCOPE=]PATH", INTO(WEIGHTS, files.weights), FOR_RUNS | FOR_EXEC,
      .help = "Read parameters and buffers from safetensors; may be repeated"},
-    {"--inputs", "FILE", INTO(PATH, inputs), FOR_RUNS | FOR_EXEC,
+    {"--inputs", "FILE", INTO(PATH, files.inputs), FOR_RUNS | FOR_EXEC,
      .help = "Read the inputs from a safetensors file"},
     {"--steps", "N", INTO(COUNT, steps), FOR_EXEC,
      .help = "Steps to run, all on the same inputs", .preset = "1", .most = 10000000},

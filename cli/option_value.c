@@ -7,6 +7,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "driver/pipeline.h"
 
@@ -46,9 +47,18 @@ static bool read_path(const Given *given, const char **field) {
     return given->text[0] != '\0' || refuse(given, "a path");
 }
 
-static bool add_path(const Given *given, PathList *paths) {
-    LIST_PUSH(given->arena, paths, NULL);
-    return read_path(given, &paths->items[paths->count - 1]);
+// A path may have an `=` of its own, as in runs/lr=0.1/.
+static bool add_weights(const Given *given, WeightsPaths *paths) {
+    const char *text = given->text;
+    WeightsPath weights = {.prefix = ""};
+    if (!read_path(given, &weights.path))
+        return false;
+    int length = (int)strcspn(text, "=/");
+    if (length > 0 && text[length] == '=' && access(text, F_OK) != 0)
+        weights =
+            (WeightsPath){arena_printf(given->arena, "%.*s.", length, text), text + length + 1};
+    LIST_PUSH(given->arena, paths, weights);
+    return true;
 }
 
 static bool read_digits(const char *text, uint64_t *number) {
@@ -131,7 +141,7 @@ bool option_set(Arena *arena, const Option *option, const char *value, Options *
     case OPTION_CHOICE:
     case OPTION_PASS: return read_choice(&given, field);
     case OPTION_PATH: return read_path(&given, field);
-    case OPTION_PATHS: return add_path(&given, field);
+    case OPTION_WEIGHTS: return add_weights(&given, field);
     case OPTION_COUNT: return read_whole(&given, 1, field);
     case OPTION_WHOLE: return read_whole(&given, 0, field);
     case OPTION_AMOUNT: return read_amount(&given, field);

@@ -4,6 +4,7 @@
 
 #include "frontend/frontend.h"
 #include "runtime/measure/schedule.h"
+#include "runtime/tensors/load.h"
 
 typedef struct Command Command;
 typedef struct Option Option;
@@ -22,7 +23,6 @@ enum {
 };
 
 typedef LIST(Define) DefineList;
-typedef LIST(const char *) PathList;
 
 // A number for which 0 is a value too.
 typedef struct {
@@ -66,15 +66,15 @@ typedef struct {
     const char *group_by, *sort_by;
     long row_limit;
 
-    PathList weights;
-    const char *inputs, *save;
+    TensorFiles files;
+    const char *save;
 
     const char *output, *ir;
     bool step_only, as_model;
 
     LIST(Axis) axes;
 
-    PathList reports; // the old one and the new one
+    Strings reports; // the old one and the new one
     const char *metric;
     double threshold;
 
@@ -88,7 +88,7 @@ typedef enum {
     OPTION_CHOICE,   // const char *: one of the words of Option.value, "train|infer"
     OPTION_PASS,     // const char *: the name of a compiler pass
     OPTION_PATH,     // const char *: a path, or other text that is not empty
-    OPTION_PATHS,    // PathList: one more each time that it is given
+    OPTION_WEIGHTS,  // WeightsPaths: one more each time that it is given
     OPTION_COUNT,    // long, from 1 to Option.most
     OPTION_WHOLE,    // long, from 0 to Option.most
     OPTION_AMOUNT,   // Amount, from 0 to Option.most

@@ -95,8 +95,9 @@ bool peak_given(Job *job, Peak *peak) {
             return false;
         peak->bandwidth = peak->device->bandwidth;
         if (peak->device->parts > 1)
-            job_note(job, "one %s is a whole package, which its driver shows as %.0f devices",
-                     peak->device->id, peak->device->parts);
+            diag_inform(job->diag,
+                        "one %s is a whole package, which its driver shows as %.0f devices",
+                        peak->device->id, peak->device->parts);
     }
     if (options->peak_gflops > 0) {
         peak->gflops = options->peak_gflops;

@@ -3,9 +3,9 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/units.h"
 #include "cli/figure.h"
 #include "cli/table.h"
-#include "cli/units.h"
 
 enum { LINE_WIDTH = 100, LOSSES_AT_EACH_END = 5, FEW_SETTINGS = 8 };
 

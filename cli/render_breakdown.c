@@ -6,9 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/units.h"
 #include "cli/figure.h"
 #include "cli/table.h"
-#include "cli/units.h"
 
 enum { TREE_INDENT = 2, SHAPES_WIDTH = 23 };
 

@@ -3,9 +3,9 @@
 
 #include <math.h>
 
+#include "base/units.h"
 #include "cli/figure.h"
 #include "cli/table.h"
-#include "cli/units.h"
 
 static const char *peak_cell(const Text *out, const cJSON *device, const char *dtype) {
     double tflops = json_number(json_get(device, "dense_tflops"), dtype);

@@ -118,7 +118,7 @@ void report_machine(const Job *job, cJSON *report, const Ceilings *ceilings) {
 }
 
 void report_warnings(const Job *job, cJSON *report) {
-    json_add_strings(report, "warnings", job->warnings.items, job->warnings.count);
+    json_add_strings(report, "warnings", job->diag->warnings.items, job->diag->warnings.count);
 }
 
 cJSON *report_unless_failed(const Job *job, cJSON *report) {

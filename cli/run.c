@@ -114,7 +114,7 @@ static void note_peak(cJSON *report, const Run *run) {
     const char *note = run->measurement.peak_note;
     if (!note || run->given.source)
         return;
-    job_note(run->job, "%s", note);
+    diag_inform(run->job->diag, "%s", note);
     cJSON_AddItemToArray(cJSON_GetObjectItem(report, "notes"), cJSON_CreateString(note));
 }
 
@@ -126,7 +126,8 @@ static void add_utilisation(cJSON *report, const Run *run, const Peak *peak) {
     report_rates(report, run->measurement.step.median);
     add_mfu_interval(report, run, peak);
     if (json_number(report, "mfu") > 1)
-        job_warn(run->job, "the step beats its peak, which is therefore too low: %s", peak->source);
+        diag_warn(run->job->diag, "the step beats its peak, which is therefore too low: %s",
+                  peak->source);
 }
 
 static void add_losses(cJSON *report, const Run *run, const Peak *peak) {
@@ -162,8 +163,8 @@ static bool measure(Run *run) {
         return false;
     doubts_warn(run->job, &run->measurement);
     if (run->measurement.diverged)
-        job_warn(run->job,
-                 "the loss is no longer finite, so the time may not be that of real training");
+        diag_warn(run->job->diag,
+                  "the loss is no longer finite, so the time may not be that of real training");
     return true;
 }
 

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "cli/units.h"
+#include "base/units.h"
 
 enum { CACHE_LINE = 64, LARGEST_POOL = 1 << 30 };
 
@@ -27,8 +27,9 @@ long stepper_input_copies(Job *job, size_t copy_bytes) {
     long copies = job->options->input_pool;
     double bytes = (double)copies * (double)copy_bytes;
     if (copies > 1 && bytes > LARGEST_POOL) {
-        job_warn(job, "--input-pool %ld would take %s, which is above 1 GiB, so one copy is used",
-                 copies, units_scaled(job->arena, bytes, "B"));
+        diag_warn(job->diag,
+                  "--input-pool %ld would take %s, which is above 1 GiB, so one copy is used",
+                  copies, units_scaled(job->arena, bytes, "B"));
         return 1;
     }
     return copies > 1 && copy_bytes > 0 ? copies : 1;

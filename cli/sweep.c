@@ -77,14 +77,9 @@ static void run_point(void *context) {
 
 // The error is printed whole, and the report keeps its first line.
 static cJSON *report_failure(const Point *point) {
-    const char prefix[] = "stepc: error: ";
-    const char *message = text_string(&point->diag.message);
-    colour_print(message);
-    if (strncmp(message, prefix, strlen(prefix)) == 0)
-        message += strlen(prefix);
+    colour_print(text_string(&point->diag.message));
     cJSON *report = cJSON_CreateObject();
-    json_add_string(report, "error",
-                    arena_string(point->job.arena, message, strcspn(message, "\n")));
+    json_add_string(report, "error", diag_summary(&point->diag));
     return report;
 }
 

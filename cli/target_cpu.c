@@ -26,7 +26,7 @@ static bool compile(Job *job, Engine *engine) {
     long start = clock_nanoseconds();
     const Plan *plan = &engine->compilation.plan;
     Text source = {.arena = job->arena};
-    progress_update(job->progress, "compiling", 0, 0);
+    diag_progress(job->diag, "compiling", 0, 0);
     if (!compile_plan(job, &engine->compilation) ||
         !engine_fits_host(job, compile_total_memory(&plan->memory)) ||
         !cpu_write_step(&source, plan, &engine->cpu, job->diag))
@@ -47,8 +47,9 @@ static bool start_runner(Job *job, Engine *engine) {
     if (engine->cpu.openblas && !blas_load(&engine->blas, job->diag))
         return false;
     if (threads > job->machine.cores)
-        job_warn(job, "%d threads will take turns, since this process may run only %d at once",
-                 threads, job->machine.cores);
+        diag_warn(job->diag,
+                  "%d threads will take turns, since this process may run only %d at once", threads,
+                  job->machine.cores);
     engine->runner = runner_create(engine->program, job->options->seed, engine->blas.sgemm);
     if (!engine->runner)
         return diag_error(job->diag, "cannot get the step's memory and threads: %s",

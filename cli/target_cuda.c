@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/units.h"
 #include "cli/target.h"
-#include "cli/units.h"
 
 static bool check_dtype(Job *job) {
     return strcmp(job->options->dtype, "fp8") != 0 ||
@@ -32,15 +32,15 @@ static bool write_cuda(Job *job, Compilation *compilation, Text *out) {
 
 static bool open_card(Job *job, Engine *engine) {
     Card *card = engine->card = ARENA_NEW(job->arena, Card, 1);
-    progress_update(job->progress, "starting the GPU", 0, 0);
+    diag_progress(job->diag, "starting the GPU", 0, 0);
     if (!card_open(card, job->arena, job->diag))
         return false;
     engine->device = card->name;
     engine->arch = card->arch;
     engine->simulated = card_is_simulated(card);
     if (engine->simulated)
-        job_warn(job, "the GPU is a test double: its times are simulated, not measurements");
-    job_warn(job, "the CUDA target has not yet run on a real GPU, so check what it reports");
+        diag_warn(job->diag, "the GPU is a test double: its times are simulated, not measurements");
+    diag_warn(job->diag, "the CUDA target has not yet run on a real GPU, so check what it reports");
     return true;
 }
 
@@ -60,7 +60,7 @@ static bool compile(Job *job, Engine *engine) {
     long start = clock_nanoseconds();
     const Plan *plan = &engine->compilation.plan;
     Text device = {.arena = job->arena}, host = {.arena = job->arena};
-    progress_update(job->progress, "compiling", 0, 0);
+    diag_progress(job->diag, "compiling", 0, 0);
     if (!compile_plan(job, &engine->compilation) ||
         !fits_card(job, engine->card, (double)compile_total_memory(&plan->memory)) ||
         !write_step(job, plan, &device, &host))

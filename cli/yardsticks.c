@@ -13,7 +13,7 @@ static Blas load_blas_or_warn(Job *job) {
     Diag why = {.message.arena = job->arena};
     if (blas_load(&blas, &why))
         return blas;
-    job_warn_because(job, "the ceiling is the native matmul's alone", &why);
+    diag_warn_because(job->diag, "the ceiling is the native matmul's alone", &why);
     return (Blas){0};
 }
 

@@ -25,8 +25,9 @@ static void check_warning(Arena *arena, const Measurement *measurement, const ch
     Job job = job_start(arena, &options, &diag);
     doubts_warn(&job, measurement);
     job_finish(&job);
-    const char *first = job.warnings.count ? job.warnings.items[0] : "nothing";
-    CHECK_THAT(expected ? job.warnings.count == 1 && strstr(first, expected) : !job.warnings.count,
+    const char *first = diag.warnings.count ? diag.warnings.items[0] : "nothing";
+    CHECK_THAT(expected ? diag.warnings.count == 1 && strstr(first, expected)
+                        : !diag.warnings.count,
                "expected %s, got %s", expected ? expected : "nothing", first);
 }
 

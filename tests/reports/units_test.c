@@ -1,7 +1,7 @@
 // How numbers are shown to people, above all where rounding crosses into the next unit.
 #include <string.h>
 
-#include "cli/units.h"
+#include "base/units.h"
 #include "tests/support/check.h"
 
 int main(void) {

@@ -1,4 +1,4 @@
-#include "cli/checkpoint.h"
+#include "runtime/tensors/checkpoint.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -8,7 +8,6 @@
 #include <sys/stat.h>
 
 #include "base/json_file.h"
-#include "frontend/language/hints.h"
 
 enum { MAX_INDEX_BYTES = 64 << 20 }; // it has a line for each matrix of each expert
 
@@ -106,10 +105,10 @@ static bool add_file_or_index(Checkpoint *checkpoint, const char *path, Diag *di
 }
 
 // The files that match the first of the patterns that any file matches.
-static Words weights_in(Arena *arena, const char *folder) {
+static Strings weights_in(Arena *arena, const char *folder) {
     struct dirent **entries = NULL;
     int count = scandir(folder, &entries, NULL, alphasort);
-    Words names = {0};
+    Strings names = {0};
     for (int p = 0; p < COUNT_OF(weight_patterns) && !names.count; p++)
         for (int i = 0; i < count; i++)
             if (fnmatch(weight_patterns[p], entries[i]->d_name, FNM_PERIOD) == 0)
@@ -126,13 +125,13 @@ bool checkpoint_folder_has_weights(Arena *arena, const char *folder) {
 
 static bool add_folder(Checkpoint *checkpoint, const char *folder, Diag *diag) {
     Arena *arena = checkpoint->arena;
-    Words names = weights_in(arena, folder);
+    Strings names = weights_in(arena, folder);
     if (names.count == 0)
         return diag_error(diag, "the folder %s holds no safetensors file", folder);
     if (names.count > 1 && strstr(names.items[0], ".safetensors"))
         return diag_error(diag,
                           "the folder %s holds several checkpoints; give --weights one of: %s",
-                          folder, hints_join(arena, names));
+                          folder, text_join(arena, names, ", "));
     const char *slash = matches(folder, "*/") ? "" : "/";
     return add_file_or_index(checkpoint,
                              arena_printf(arena, "%s%s%s", folder, slash, names.items[0]), diag);

@@ -1,14 +1,14 @@
-#include "cli/load.h"
+#include "runtime/tensors/load.h"
 
 #include <string.h>
-#include <unistd.h>
 
-#include "cli/supply.h"
+#include "runtime/tensors/supply.h"
 
 typedef LIST(Supply) Supplies;
 
 typedef struct {
-    Job *job;
+    Arena *arena;
+    Diag *diag;
     Supplies weights; // one for each scope
     Supplies inputs;  // one at most
 } Loader;
@@ -24,47 +24,38 @@ size_t load_tensor_bytes(const StepTensor *tensor) {
     return (size_t)(tensor_size(tensor) * tensor_element_bytes(tensor));
 }
 
-static bool add_path(Job *job, Supplies *supplies, const char *prefix, const char *path) {
+static bool add_path(const Loader *loader, Supplies *supplies, const char *prefix,
+                     const char *path) {
+    Arena *arena = loader->arena;
     int i = 0;
     while (i < supplies->count && strcmp(supplies->items[i].prefix, prefix) != 0)
         i++;
     if (i == supplies->count)
-        LIST_PUSH(job->arena, supplies,
-                  (Supply){.job = job,
+        LIST_PUSH(arena, supplies,
+                  (Supply){.arena = arena,
+                           .diag = loader->diag,
                            .prefix = prefix,
-                           .checkpoint = checkpoint_start(job->arena),
-                           .used.arena = job->arena});
-    return checkpoint_add(&supplies->items[i].checkpoint, path, job->diag);
+                           .checkpoint = checkpoint_start(arena),
+                           .used.arena = arena});
+    return checkpoint_add(&supplies->items[i].checkpoint, path, loader->diag);
 }
 
-// A path may have an `=` of its own, as in runs/lr=0.1/.
-static bool add_weights(Loader *loader, const char *argument) {
-    int length = (int)strcspn(argument, "=/");
-    if (length == 0 || argument[length] != '=' || access(argument, F_OK) == 0)
-        return add_path(loader->job, &loader->weights, "", argument);
-    const char *prefix = arena_printf(loader->job->arena, "%.*s.", length, argument);
-    return add_path(loader->job, &loader->weights, prefix, argument + length + 1);
-}
-
-static bool add_own_weights(Loader *loader, const char *folder) {
-    Job *job = loader->job;
-    if (checkpoint_folder_has_weights(job->arena, folder))
-        return add_path(job, &loader->weights, "", folder);
-    job_note(job, "%s holds no weights, so the parameters start from the seed", folder);
+static bool add_folder(Loader *loader, const char *folder) {
+    if (checkpoint_folder_has_weights(loader->arena, folder))
+        return add_path(loader, &loader->weights, "", folder);
+    diag_inform(loader->diag, "%s holds no weights, so the parameters start from the seed", folder);
     return true;
 }
 
-static bool open_files(Loader *loader, const Model *model) {
-    Job *job = loader->job;
-    const Options *options = job->options;
-    if (options->inputs && !add_path(job, &loader->inputs, "", options->inputs))
+static bool open_files(Loader *loader, const TensorFiles *files) {
+    if (files->inputs && !add_path(loader, &loader->inputs, "", files->inputs))
         return false;
-    for (int i = 0; i < options->weights.count; i++)
-        if (!add_weights(loader, options->weights.items[i]))
+    for (int i = 0; i < files->weights.count; i++) {
+        WeightsPath weights = files->weights.items[i];
+        if (!add_path(loader, &loader->weights, weights.prefix, weights.path))
             return false;
-    if (job->wants_own_weights && model->folder && !options->weights.count)
-        return add_own_weights(loader, model->folder);
-    return true;
+    }
+    return files->weights.count || !files->folder || add_folder(loader, files->folder);
 }
 
 // The one with the innermost scope around `name`, or NULL.
@@ -84,14 +75,14 @@ static int share_out(Loader *loader, const StepProgram *program, Runner *runner)
     int seeded_weights = 0;
     for (int i = 0; i < program->tensor_count; i++) {
         const StepTensor *tensor = &program->tensors[i];
-        progress_update(loader->job->progress, "initialising tensor", i, program->tensor_count);
+        diag_progress(loader->diag, "initialising tensor", i, program->tensor_count);
         bool is_weight = tensor->role == ROLE_PARAMETER || tensor->role == ROLE_BUFFER;
         Supply *supply =
             is_weight || tensor->role == ROLE_INPUT
                 ? supply_for(is_weight ? loader->weights : loader->inputs, tensor->name)
                 : NULL;
         if (supply)
-            LIST_PUSH(loader->job->arena, &supply->wanted, (Wanted){.tensor = tensor});
+            LIST_PUSH(loader->arena, &supply->wanted, (WantedTensor){.tensor = tensor});
         else if (tensor->fill != FILL_NONE)
             runner_fill(runner, tensor);
         seeded_weights += is_weight && !supply;
@@ -103,7 +94,7 @@ static bool check_scopes(const Loader *loader) {
     for (int i = 0; i < loader->weights.count; i++) {
         const Supply *supply = &loader->weights.items[i];
         if (*supply->prefix && !supply->wanted.count)
-            return diag_error(loader->job->diag,
+            return diag_error(loader->diag,
                               "--weights: the model has no parameter whose name starts with '%s'",
                               supply->prefix);
     }
@@ -126,9 +117,9 @@ static bool fill_tensors(Loader *loader, const StepProgram *program, Runner *run
         !read_supplies(loader->weights, runner))
         return false;
     if (seeded_weights && loader->weights.count)
-        job_warn(loader->job,
-                 "no scope of --weights holds %d of the tensors, which start from the seed",
-                 seeded_weights);
+        diag_warn(loader->diag,
+                  "no scope of --weights holds %d of the tensors, which start from the seed",
+                  seeded_weights);
     return true;
 }
 
@@ -137,9 +128,10 @@ static void close_files(Supplies supplies) {
         checkpoint_finish(&supplies.items[i].checkpoint);
 }
 
-bool load_tensors(Job *job, const Model *model, const StepProgram *program, Runner *runner) {
-    Loader loader = {.job = job};
-    bool loaded = open_files(&loader, model) && fill_tensors(&loader, program, runner);
+bool load_tensors(Arena *arena, const TensorFiles *files, const StepProgram *program,
+                  Runner *runner, Diag *diag) {
+    Loader loader = {.arena = arena, .diag = diag};
+    bool loaded = open_files(&loader, files) && fill_tensors(&loader, program, runner);
     close_files(loader.inputs);
     close_files(loader.weights);
     return loaded;

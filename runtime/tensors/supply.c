@@ -1,10 +1,11 @@
-#include "cli/supply.h"
+#include "runtime/tensors/supply.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/load.h"
+#include "runtime/tensors/load.h"
 
+enum { IGNORED_TARGET = -100 }; // PyTorch's ignore_index
 enum { MOST_MISFITS_SHOWN = 20, MOST_UNUSED_SHOWN = 3 };
 
 static const char *path_of(const Supply *supply) {
@@ -12,7 +13,7 @@ static const char *path_of(const Supply *supply) {
 }
 
 // A stored tensor serves once, so that a name that is only alike never stands in for a missing one.
-static void offer(Supply *supply, Wanted *wanted, const SafeTensor *stored) {
+static void offer(Supply *supply, WantedTensor *wanted, const SafeTensor *stored) {
     if (wanted->stored || !stored || map_get(&supply->used, stored->name))
         return;
     wanted->stored = stored;
@@ -22,7 +23,7 @@ static void offer(Supply *supply, Wanted *wanted, const SafeTensor *stored) {
 static void find_tensors(Supply *supply) {
     const Checkpoint *checkpoint = &supply->checkpoint;
     size_t scope = strlen(supply->prefix);
-    Wanted *all = supply->wanted.items;
+    WantedTensor *all = supply->wanted.items;
     for (int i = 0; i < supply->wanted.count; i++)
         offer(supply, &all[i], checkpoint_find(checkpoint, all[i].tensor->name + scope));
     for (int i = 0; i < supply->wanted.count; i++)
@@ -49,11 +50,11 @@ static const char *misfit(Arena *arena, const StepTensor *tensor, const SafeTens
 
 bool supply_match(Supply *supply) {
     find_tensors(supply);
-    Diag *diag = supply->job->diag;
+    Diag *diag = supply->diag;
     int misfits = 0;
     for (int i = 0; i < supply->wanted.count; i++) {
-        Wanted wanted = supply->wanted.items[i];
-        const char *why = misfit(supply->job->arena, wanted.tensor, wanted.stored);
+        WantedTensor wanted = supply->wanted.items[i];
+        const char *why = misfit(supply->arena, wanted.tensor, wanted.stored);
         if (!why)
             continue;
         if (misfits == 0 && diag->failed)
@@ -68,7 +69,7 @@ bool supply_match(Supply *supply) {
 }
 
 static void note_unused(const Supply *supply) {
-    Text names = {.arena = supply->job->arena};
+    Text names = {.arena = supply->arena};
     int unused = 0;
     for (int f = 0; f < supply->checkpoint.files.count; f++) {
         const Safetensors *file = supply->checkpoint.files.items[f];
@@ -81,8 +82,8 @@ static void note_unused(const Supply *supply) {
     if (unused > MOST_UNUSED_SHOWN)
         text_printf(&names, " and %d more", unused - MOST_UNUSED_SHOWN);
     if (unused > 0)
-        job_note(supply->job, "%s: skipped %s, which the model has no use for", path_of(supply),
-                 text_string(&names));
+        diag_inform(supply->diag, "%s: skipped %s, which the model has no use for", path_of(supply),
+                    text_string(&names));
 }
 
 // An ignored target passes here. If it is used as an index after all, the step reports a fault.
@@ -90,7 +91,7 @@ static bool check_bound(const Supply *supply, const StepTensor *tensor, const lo
     long count = tensor->dtype == DTYPE_INT64 && tensor->bound > 0 ? tensor_size(tensor) : 0;
     for (long i = 0; i < count; i++)
         if ((values[i] < 0 || values[i] >= tensor->bound) && values[i] != IGNORED_TARGET)
-            return diag_error(supply->job->diag,
+            return diag_error(supply->diag,
                               "%s: element %ld of '%s' is %ld, but it must be 0 to %ld",
                               path_of(supply), i, tensor->name, values[i], tensor->bound - 1);
     return true;
@@ -100,7 +101,7 @@ static bool copy_tensor(const Supply *supply, Runner *runner, const StepTensor *
                         const SafeTensor *stored) {
     void *values = malloc(load_tensor_bytes(tensor));
     if (!values)
-        return diag_error(supply->job->diag, "out of memory while reading '%s'", tensor->name);
+        return diag_error(supply->diag, "out of memory while reading '%s'", tensor->name);
     element_convert(stored->type, stored->data, tensor_size(tensor), values);
     bool in_range = check_bound(supply, tensor, values);
     if (in_range)
@@ -112,8 +113,8 @@ static bool copy_tensor(const Supply *supply, Runner *runner, const StepTensor *
 bool supply_copy(const Supply *supply, Runner *runner) {
     int new_adapters = 0;
     for (int i = 0; i < supply->wanted.count; i++) {
-        progress_update(supply->job->progress, "reading tensor", i, supply->wanted.count);
-        Wanted wanted = supply->wanted.items[i];
+        diag_progress(supply->diag, "reading tensor", i, supply->wanted.count);
+        WantedTensor wanted = supply->wanted.items[i];
         if (!wanted.stored) {
             runner_fill(runner, wanted.tensor);
             new_adapters++;
@@ -122,8 +123,8 @@ bool supply_copy(const Supply *supply, Runner *runner) {
         }
     }
     if (new_adapters)
-        job_note(supply->job, "%s lacks %d of the adapters' tensors, which start afresh",
-                 path_of(supply), new_adapters);
+        diag_inform(supply->diag, "%s lacks %d of the adapters' tensors, which start afresh",
+                    path_of(supply), new_adapters);
     note_unused(supply);
     return true;
 }
