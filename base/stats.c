@@ -1,6 +1,7 @@
 #include "base/stats.h"
 
 #include <assert.h>
+#include <math.h>
 #include <stdlib.h>
 
 static int ascending(const void *left, const void *right) {
@@ -31,4 +32,11 @@ Spread stats_spread(Arena *arena, const double *samples, int count) {
 
 double stats_iqr(const Spread *spread) {
     return spread->upper_quartile - spread->lower_quartile;
+}
+
+double stats_greatest(Samples samples) {
+    double greatest = 0;
+    for (int i = 0; i < samples.count; i++)
+        greatest = fmax(greatest, samples.items[i]);
+    return greatest;
 }

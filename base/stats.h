@@ -4,6 +4,8 @@
 
 #include "base/arena.h"
 
+typedef LIST(double) Samples;
+
 typedef struct {
     double least, lower_quartile, median, upper_quartile, greatest;
 } Spread;
@@ -14,5 +16,8 @@ Spread stats_spread(Arena *arena, const double *samples, int count);
 
 // The interquartile range.
 double stats_iqr(const Spread *spread);
+
+// 0 if there are none.
+double stats_greatest(Samples samples);
 
 #endif

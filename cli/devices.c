@@ -1,6 +1,7 @@
 // stepc devices: the table's published figures, and what this machine is measured to do.
 #include "cli/commands.h"
 #include "cli/report.h"
+#include "runtime/measure/sampler.h"
 
 static cJSON *start_report(const Device *devices, int count) {
     cJSON *report = cJSON_CreateObject();
@@ -18,14 +19,14 @@ static cJSON *report_one(Job *job) {
 
 static cJSON *report_all(Job *job) {
     int threads = compile_threads(job);
-    Limits limits;
-    if (!measure_limits(job, threads, &limits))
+    Ceilings ceilings = {.side = job->options->measure.ceiling_side};
+    if (!sampler_measure_machine(job->arena, &job->machine, threads, &ceilings, job->diag))
         return NULL;
     DeviceList devices = devices_built_in(job->arena);
     cJSON *report = start_report(devices.items, devices.count);
-    report_machine(job, report, &limits.ceilings);
+    report_machine(job, report, &ceilings);
     json_add_number(report, "threads", threads);
-    json_add_number(report, "bandwidth_bytes_per_s", limits.bandwidth);
+    json_add_number(report, "bandwidth_bytes_per_s", ceilings.bandwidth);
     return report;
 }
 

@@ -1,128 +1,142 @@
 #include "cli/measure.h"
 
-#include <errno.h>
 #include <math.h>
-#include <string.h>
 
-// Seconds for the bandwidth: beside a step, and when the machine itself is the subject.
-static const double brief_window = 0.04;
-static const double full_window = 0.2;
+#include "cli/target.h"
+#include "runtime/measure/machine.h"
 
-Protocol measure_fixed_protocol(const Options *options) {
-    return (Protocol){.warmup = options->warmup >= 0 ? options->warmup : USUAL_WARMUP,
-                      .iterations = options->iterations ? options->iterations : USUAL_ITERATIONS,
-                      .trials = options->trials ? options->trials : USUAL_TRIALS};
-}
+enum { USUAL_WARMUP = 10, USUAL_ITERATIONS = 50, USUAL_TRIALS = 3, FEWEST_ITERATIONS = 3 };
 
-static Protocol protocol_of(const Options *options) {
-    if (options->warmup < 0 && !options->iterations && !options->trials)
-        return (Protocol){.min_run_time = options->min_run_time};
-    return measure_fixed_protocol(options);
-}
+// In seconds. With a bench's `fixed_trials`, the usual numbers shrink so that none takes longer.
+static const double longest_trial = 5;
 
-static void follow_schedule(Job *job, const Workload *workload) {
-    const Options *options = job->options;
-    for (long step = 0; step < options->steps; step++) {
-        diag_progress(job->diag, "profiling step", step, options->steps);
+static Profile follow_schedule(Bench *bench) {
+    const MeasureOptions *options = bench->options;
+    const Workload *workload = &bench->workload;
+    for (long step = 0; step < options->profile_steps; step++) {
+        diag_progress(bench->diag, "profiling step", step, options->profile_steps);
         ScheduleAction action = schedule_action(&options->schedule, step);
         if (workload->flush)
-            workload->flush(workload->context);
-        (action == SCHEDULE_WAIT ? workload->call : workload->profiled_call)(workload->context);
+            workload->flush(bench);
+        (action == SCHEDULE_WAIT ? workload->call : workload->profiled_call)(bench);
         if (action == SCHEDULE_RECORD)
-            workload->keep_profile(workload->context);
+            bench_keep_marks(bench, step);
     }
+    return bench_take_profile(bench);
 }
 
-bool measure_diverged(const Engine *engine) {
+// If the clock changes, all the steps are taken again, so that one clock times the whole profile.
+static bool profile_steps(Job *job, const Engine *engine, Bench *bench, Measurement *measurement) {
+    do
+        measurement->profile = follow_schedule(bench);
+    while (bench->changed_clock && bench->changed_clock(bench));
+    measurement->kernel_clock = bench->kernel_clock;
+    measurement->executed_flops = engine->target->executed_flops(engine);
+    return engine_check(job, engine);
+}
+
+// The first step may also set the device up, so it is the second that shows how long a step takes.
+static double probe_seconds(Bench *bench) {
+    const Workload *workload = &bench->workload;
+    workload->call(bench);
+    long start = workload->nanoseconds(bench);
+    workload->call(bench);
+    return (double)(workload->nanoseconds(bench) - start) / 1e9;
+}
+
+static Protocol choose_protocol(Bench *bench) {
+    Protocol given = bench->options->protocol;
+    double share = 1;
+    if (bench->fixed_trials)
+        share = fmin(1, longest_trial / (USUAL_ITERATIONS * probe_seconds(bench)));
+    else if (given.warmup < 0 && !given.iterations && !given.trials)
+        return (Protocol){.min_run_time = given.min_run_time};
+    long iterations = (long)fmax(FEWEST_ITERATIONS, share * USUAL_ITERATIONS);
+    return (Protocol){.warmup = given.warmup >= 0 ? given.warmup : (long)ceil(share * USUAL_WARMUP),
+                      .iterations = given.iterations ? given.iterations : iterations,
+                      .trials = given.trials ? given.trials : USUAL_TRIALS};
+}
+
+static void keep_interleaved(void *context) {
+    Bench *bench = context;
+    bench_keep_marks(bench, bench->profile.steps.count);
+}
+
+static Timer start_timer(Bench *bench) {
+    Workload workload = bench->workload;
+    workload.keep_profile = keep_interleaved;
+    if (bench->start_profiler)
+        workload.profiled_call = NULL;
+    diag_progress(bench->diag, "warming up", 0, 0);
+    return timer_start(bench->arena, workload, choose_protocol(bench));
+}
+
+static bool has_diverged(const Engine *engine) {
     float loss = 0;
     return engine_loss(engine, &loss) && !isfinite(loss);
 }
 
-// The ceilings may overwrite the arena, so the loss is looked at before them.
-static void take_turns(Job *job, const Engine *engine, Timer *timer, Bench *bench,
-                       Measurement *measurement) {
+// The ceilings may overwrite the loss, so it is looked at before their last turn.
+static void take_turns(const Engine *engine, Bench *bench, Timer *timer, Measurement *measurement) {
     int rounds = timer_rounds(&timer->protocol);
     for (int round = 0; round < rounds; round++) {
-        diag_progress(job->diag, "timing round", round, rounds);
+        diag_progress(bench->diag, "timing round", round, rounds);
         timer_round(timer);
-        measurement->diverged = measure_diverged(engine);
-        yardsticks_round(bench);
+        if (round == rounds - 1)
+            measurement->diverged = has_diverged(engine);
+        bench->sample_ceilings(bench);
     }
 }
 
-static bool time_against_ceilings(Job *job, const Engine *engine, Workload workload,
-                                  Measurement *measurement) {
-    Bench bench;
-    Spare arena = {runner_region(engine->runner, REGION_ARENA),
-                   (size_t)engine->program->region_bytes[REGION_ARENA]};
-    if (!yardsticks_start(job, runner_team(engine->runner), engine->isa, arena, &bench))
-        return false;
-    diag_progress(job->diag, "warming up", 0, 0);
-    Timer timer = timer_start(job->arena, workload, protocol_of(job->options));
-    CpuUse before = machine_cpu_use(job->arena, "");
-    take_turns(job, engine, &timer, &bench, measurement);
-    measurement->cpu_use = machine_cpu_use_between(before, machine_cpu_use(job->arena, ""));
-    measurement->ceilings = yardsticks_finish(&bench);
-    measurement->timer = timer;
-    measurement->step = stats_spread(job->arena, timer.samples.items, timer.samples.count);
-    return true;
+static void keep_timing(const Timer *timer, Bench *bench, Measurement *measurement) {
+    measurement->protocol = timer->protocol;
+    measurement->conditions = bench->conditions;
+    measurement->steps_per_sample = timer->block;
+    measurement->samples = timer->samples;
+    measurement->round_medians = timer->round_medians;
+    measurement->step = stats_spread(bench->arena, timer->samples.items, timer->samples.count);
+    measurement->interleaved = bench_take_profile(bench);
+    measurement->profile_overhead = timer_profile_overhead(timer);
+    measurement->ceilings = bench->ceilings;
 }
 
-static bool measure_steps(Job *job, const Engine *engine, Stepper *stepper,
-                          Measurement *measurement) {
-    Workload workload = stepper_workload(stepper);
-    measurement->conditions = stepper->conditions;
-    follow_schedule(job, &workload);
-    measurement->profile = profile_take(&stepper->profile);
-    measurement->executed_flops = runner_executed_flops(engine->runner);
-    if (!engine_check(job, engine) || !time_against_ceilings(job, engine, workload, measurement))
+static CpuUse cpu_use(const Bench *bench) {
+    return bench->on_host ? machine_cpu_use(bench->arena, "") : (CpuUse){0};
+}
+
+static bool time_steps(Job *job, const Engine *engine, Bench *bench, Measurement *measurement) {
+    if (!bench->start_ceilings(bench))
         return false;
-    measurement->interleaved = profile_take(&stepper->profile);
+    Timer timer = start_timer(bench);
+    CpuUse before = cpu_use(bench);
+    take_turns(engine, bench, &timer, measurement);
+    measurement->cpu_use = machine_cpu_use_between(before, cpu_use(bench));
+    keep_timing(&timer, bench, measurement);
     return engine_check(job, engine);
 }
 
-static Peak measured_peak(const Job *job, const Ceilings *ceilings, double bandwidth) {
-    const Yardstick *fastest = yardsticks_fastest_matmul(ceilings);
-    bool native = fastest == &ceilings->native;
-    const char *source =
-        arena_printf(job->arena, "matmul ceiling (%s %s, n = %ld)", native ? "native" : "OpenBLAS",
-                     native ? ceilings->isa->name : ceilings->blas.kernel, job->options->peak_n);
-    return (Peak){
-        .gflops = fastest->best, .source = source, .bandwidth = bandwidth, .measured = true};
-}
-
-bool measure_cpu(Job *job, const Engine *engine, Measurement *measurement) {
-    diag_progress(job->diag, "measuring the bandwidth", 0, 0);
-    double bandwidth = ceiling_bandwidth(runner_team(engine->runner), brief_window);
-    Stepper stepper;
-    bool done =
-        stepper_start(job, engine, &stepper) && measure_steps(job, engine, &stepper, measurement);
-    stepper_stop(&stepper);
-    if (done)
-        measurement->peak = measured_peak(job, &measurement->ceilings, bandwidth);
+// A profiler that would slow the timed steps comes after them, and its profile serves twice.
+static bool profile_and_time(Job *job, const Engine *engine, Bench *bench,
+                             Measurement *measurement) {
+    if (!bench->start_profiler)
+        return profile_steps(job, engine, bench, measurement) &&
+               time_steps(job, engine, bench, measurement);
+    if (!time_steps(job, engine, bench, measurement))
+        return false;
+    bench->start_profiler(bench);
+    bool done = profile_steps(job, engine, bench, measurement);
+    measurement->interleaved = measurement->profile;
     return done;
 }
 
-static bool measure_team(Job *job, Team *team, Limits *limits) {
-    Bench bench;
-    if (!yardsticks_start(job, team, isa_find("auto"), (Spare){0}, &bench))
+bool measure_step(Job *job, const Engine *engine, const MeasureOptions *options,
+                  Measurement *measurement) {
+    Bench *bench = engine->target->bench(job, engine, options);
+    if (!bench)
         return false;
-    int rounds = timer_rounds(&(Protocol){.min_run_time = job->options->min_run_time});
-    for (int round = 0; round < rounds; round++) {
-        diag_progress(job->diag, "timing round", round, rounds);
-        yardsticks_round(&bench);
-    }
-    limits->ceilings = yardsticks_finish(&bench);
-    diag_progress(job->diag, "measuring the bandwidth", 0, 0);
-    limits->bandwidth = ceiling_bandwidth(team, full_window);
-    return true;
-}
-
-bool measure_limits(Job *job, int threads, Limits *limits) {
-    Team *team = team_create(threads, 0);
-    if (!team)
-        return diag_error(job->diag, "cannot start %d threads: %s", threads, strerror(errno));
-    bool done = measure_team(job, team, limits);
-    team_destroy(team);
+    *measurement = (Measurement){0};
+    bool done = profile_and_time(job, engine, bench, measurement);
+    if (bench->stop)
+        bench->stop(bench);
     return done;
 }

@@ -54,20 +54,20 @@ static const Option code[] = {
 };
 
 static const Option timing[] = {
-    {"--min-run-time", "SECONDS", INTO(POSITIVE, min_run_time), FOR_RUNS,
+    {"--min-run-time", "SECONDS", INTO(POSITIVE, measure.protocol.min_run_time), FOR_RUNS,
      .help = "Time the step for at least this long", .preset = "0.3", .most = 86400,
      .cpu_only = true},
-    {"--warmup", "N", INTO(WHOLE, warmup), FOR_RUNS,
+    {"--warmup", "N", INTO(WHOLE, measure.protocol.warmup), FOR_RUNS,
      .help = "Or time fixed trials, after N untimed steps (default: 10)", .most = 10000000},
-    {"--iterations", "N", INTO(COUNT, iterations), FOR_RUNS,
+    {"--iterations", "N", INTO(COUNT, measure.protocol.iterations), FOR_RUNS,
      .help = "The steps in a trial (default: 50)", .most = 10000000},
-    {"--trials", "N", INTO(COUNT, trials), FOR_RUNS,
+    {"--trials", "N", INTO(COUNT, measure.protocol.trials), FOR_RUNS,
      .help = "The trials, whose median is reported (default: 3)", .most = 10000},
-    {"--flush-cache", NULL, INTO(FLAG, flush_cache), FOR_RUNS,
+    {"--flush-cache", NULL, INTO(FLAG, measure.flush_cache), FOR_RUNS,
      .help = "Evict the caches before each timed step (default on a GPU)"},
     {"--no-flush-cache", NULL, INTO(FLAG, no_flush_cache), FOR_RUNS,
      .help = "Leave the caches warm"},
-    {"--input-pool", "N", INTO(COUNT, input_pool), FOR_RUNS,
+    {"--input-pool", "N", INTO(COUNT, measure.input_copies), FOR_RUNS,
      .help = "Rotate N copies of the inputs (default: 1; 3 on a GPU)", .most = 1000000,
      .cuda_preset = "3"},
 };
@@ -77,7 +77,7 @@ static const Option peak[] = {
      .help = "Compare with this device; 'stepc devices' lists them"},
     {"--device", "NAME|FILE.json", INTO(PATH, device), FOR_DEVICES,
      .help = "Show only this device, with its notes and sources"},
-    {"--peak-n", "N", INTO(COUNT, peak_n), FOR_RUNS | FOR_DEVICES,
+    {"--peak-n", "N", INTO(COUNT, measure.ceiling_side), FOR_RUNS | FOR_DEVICES,
      .help = "The side of the ceiling's square matmul; 8192 on a GPU", .preset = "1024",
      .most = 65536, .cuda_preset = "8192"},
     {"--peak-gflops", "X", INTO(POSITIVE, peak_gflops), FOR_RUNS | FOR_COUNT,
@@ -100,9 +100,9 @@ static const Option job[] = {
 };
 
 static const Option profile[] = {
-    {"--steps", "N", INTO(COUNT, steps), FOR_RUNS,
+    {"--steps", "N", INTO(COUNT, measure.profile_steps), FOR_RUNS,
      .help = "Steps to run under the schedule", .preset = "6", .most = 1000000},
-    {"--schedule", "PART=N,...", INTO(SCHEDULE, schedule), FOR_RUNS,
+    {"--schedule", "PART=N,...", INTO(SCHEDULE, measure.schedule), FOR_RUNS,
      .help = "Which of them are recorded",
      .preset = "skip_first=0,wait=1,warmup=1,active=3,repeat=1"},
     {"--trace-dir", "DIR", INTO(PATH, trace_dir), FOR_RUN,

@@ -184,11 +184,11 @@ static bool check_together(const Command *command, const Options *options, Diag 
     if (!options->model)
         return diag_error(diag, "%s needs a model: a .model file, or an example such as mlp",
                           command->name);
-    long least_steps = schedule_least_steps(&options->schedule);
-    if (options->steps < least_steps)
+    long least_steps = schedule_least_steps(&options->measure.schedule);
+    if (options->measure.profile_steps < least_steps)
         return diag_error(diag, "--steps %ld is too few: one cycle of the schedule takes %ld",
-                          options->steps, least_steps);
-    if (options->flush_cache && options->no_flush_cache)
+                          options->measure.profile_steps, least_steps);
+    if (options->measure.flush_cache && options->no_flush_cache)
         return diag_error(diag, "--flush-cache and --no-flush-cache are opposites: choose one");
     if (options->lora_targets && !options->lora_rank)
         return diag_error(diag, "--lora-targets needs --lora-rank");
@@ -199,10 +199,13 @@ static bool check_together(const Command *command, const Options *options, Diag 
 
 bool options_parse(Arena *arena, const Command *command, int count, char *const *arguments,
                    Options *options, Diag *diag) {
-    *options = (Options){.warmup = -1};
+    *options = (Options){.measure.protocol.warmup = -1};
     Parser parser = {arena, command, arguments, arguments + count, options, diag, {0}};
     apply_presets(&parser);
     if (!parse_arguments(&parser))
         return false;
-    return options->help || (adapt_to_target(&parser) && check_together(command, options, diag));
+    if (!options->help && !(adapt_to_target(&parser) && check_together(command, options, diag)))
+        return false;
+    options->measure.flush_cache |= options_for_cuda(options) && !options->no_flush_cache;
+    return true;
 }

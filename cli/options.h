@@ -3,7 +3,7 @@
 #define STEPC_OPTIONS_H
 
 #include "frontend/frontend.h"
-#include "runtime/measure/schedule.h"
+#include "runtime/measure/bench.h"
 #include "runtime/tensors/load.h"
 
 typedef struct Command Command;
@@ -55,12 +55,10 @@ typedef struct {
     Amount context;
     double step_time, tokens_per_second;
 
-    double min_run_time, peak_gflops;
-    long warmup; // -1 if not given
-    long iterations, trials, input_pool;
-    bool flush_cache, no_flush_cache;
-    long peak_n, steps;
-    Schedule schedule;
+    MeasureOptions measure;
+    bool no_flush_cache;
+    double peak_gflops;
+    long steps;
     const char *trace_dir;
 
     const char *group_by, *sort_by;

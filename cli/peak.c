@@ -115,3 +115,10 @@ Peak peak_in_table(Job *job, const char *name) {
         take_device_peak(job, &peak);
     return peak;
 }
+
+const Samples *peak_fastest_matmul(const Ceilings *ceilings) {
+    if (ceilings->cublas.count > 0)
+        return &ceilings->cublas;
+    bool native = stats_greatest(ceilings->native) >= stats_greatest(ceilings->openblas);
+    return native ? &ceilings->native : &ceilings->openblas;
+}

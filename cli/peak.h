@@ -24,4 +24,6 @@ bool peak_given(Job *job, Peak *peak);
 // its peak in the dtype.
 Peak peak_in_table(Job *job, const char *name);
 
+const Samples *peak_fastest_matmul(const Ceilings *ceilings);
+
 #endif

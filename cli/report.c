@@ -93,11 +93,12 @@ void report_experiment(const Job *job, cJSON *report, const Model *model, Venue 
 }
 
 static void add_ceilings(cJSON *report, const Ceilings *ceilings) {
-    json_add_number(report, "matmul_peak_gflops", yardsticks_fastest_matmul(ceilings)->best);
+    json_add_number(report, "matmul_peak_gflops", stats_greatest(*peak_fastest_matmul(ceilings)));
     cJSON *paths = cJSON_AddObjectToObject(report, "matmul_gflops");
-    json_add_number(paths, "native", ceilings->native.best);
-    json_add_number(paths, "openblas", ceilings->blas.sgemm ? ceilings->openblas.best : NAN);
-    json_add_number(report, "fma_peak_gflops", ceilings->fma.best);
+    json_add_number(paths, "native", stats_greatest(ceilings->native));
+    json_add_number(paths, "openblas",
+                    ceilings->blas_kernel ? stats_greatest(ceilings->openblas) : NAN);
+    json_add_number(report, "fma_peak_gflops", stats_greatest(ceilings->fma));
 }
 
 void report_machine(const Job *job, cJSON *report, const Ceilings *ceilings) {
@@ -105,7 +106,7 @@ void report_machine(const Job *job, cJSON *report, const Ceilings *ceilings) {
     add_ceilings(report, ceilings);
     cJSON *json = cJSON_AddObjectToObject(report, "machine");
     json_add_string(json, "cpu", machine->cpu);
-    json_add_string(json, "isa", ceilings->isa->name);
+    json_add_string(json, "isa", ceilings->isa);
     json_add_number(json, "cores", machine->cores);
     json_add_number(json, "l2_bytes", machine->cache_bytes ? (double)machine->cache_bytes : NAN);
     json_add_number(json, "l3_bytes",
@@ -113,8 +114,8 @@ void report_machine(const Job *job, cJSON *report, const Ceilings *ceilings) {
     json_add_number(json, "memory_bytes", (double)machine->memory_bytes);
     json_add_string(json, "system", machine->system);
     json_add_string(json, "stepc", STEPC_VERSION);
-    json_add_string(json, "openblas", ceilings->blas.version);
-    json_add_string(json, "openblas_kernel", ceilings->blas.kernel);
+    json_add_string(json, "openblas", ceilings->blas_version);
+    json_add_string(json, "openblas_kernel", ceilings->blas_kernel);
 }
 
 void report_warnings(const Job *job, cJSON *report) {

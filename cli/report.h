@@ -2,10 +2,10 @@
 #ifndef STEPC_REPORT_H
 #define STEPC_REPORT_H
 
-#include "cli/breakdown.h"
+#include "analysis/breakdown.h"
+#include "analysis/kernel_list.h"
 #include "cli/engine.h"
 #include "cli/json.h"
-#include "cli/kernel_list.h"
 #include "cli/measure.h"
 #include "cli/peak.h"
 #include "cli/share.h"
@@ -51,7 +51,8 @@ void report_engine(const Job *job, cJSON *report, const Engine *engine);
 void report_timing(cJSON *report, const Measurement *measurement);
 
 // The peak must be in the report.
-void report_waterfall(cJSON *report, const Plan *plan, const Measurement *measurement);
+void report_waterfall(Arena *arena, cJSON *report, const Plan *plan,
+                      const Measurement *measurement);
 
 // The rates of a step that takes `seconds`. The counts, share and peak must be in the report.
 void report_rates(cJSON *report, double seconds);

@@ -45,7 +45,7 @@ static void add_row(Arena *arena, cJSON *rows, const BreakdownRow *row) {
 // The FLOPs of each kind of layer with its gradients, whatever the grouping.
 static void add_layer_flops(Arena *arena, cJSON *report, const Plan *plan) {
     Map flops_of = {.arena = arena};
-    Words layers = {0};
+    Strings layers = {0};
     for (int i = 0; i < plan->ranges.count; i++) {
         const Range *range = &plan->ranges.items[i];
         if (range->recomputed || range->cost.flops == 0)

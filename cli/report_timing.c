@@ -3,40 +3,40 @@
 
 #include <math.h>
 
-#include "cli/waterfall.h"
+#include "analysis/waterfall.h"
 
 static void add_samples(cJSON *report, const char *key, const Samples *samples) {
     cJSON_AddItemToObject(report, key, cJSON_CreateDoubleArray(samples->items, samples->count));
 }
 
-static void add_method(cJSON *report, const Timer *timer, const Conditions *conditions) {
-    bool fixed = timer->protocol.trials > 0, flushed = conditions->flush_bytes > 0;
+static void add_method(cJSON *report, const Measurement *measurement,
+                       const Conditions *conditions) {
+    bool fixed = measurement->protocol.trials > 0, flushed = conditions->flush_bytes > 0;
     json_add_string(report, "timing_method", fixed ? "fixed" : "blocked_autorange");
-    json_add_number(report, "warmup", fixed ? (double)timer->protocol.warmup : NAN);
-    json_add_number(report, "iterations", fixed ? (double)timer->protocol.iterations : NAN);
-    json_add_number(report, "trials", fixed ? (double)timer->protocol.trials : NAN);
-    json_add_number(report, "steps_per_sample", (double)timer->block);
+    json_add_number(report, "warmup", fixed ? (double)measurement->protocol.warmup : NAN);
+    json_add_number(report, "iterations", fixed ? (double)measurement->protocol.iterations : NAN);
+    json_add_number(report, "trials", fixed ? (double)measurement->protocol.trials : NAN);
+    json_add_number(report, "steps_per_sample", (double)measurement->steps_per_sample);
     cJSON_AddBoolToObject(report, "flush_cache", flushed);
     json_add_number(report, "flush_bytes", flushed ? (double)conditions->flush_bytes : NAN);
     json_add_number(report, "input_pool", (double)conditions->input_copies);
 }
 
 void report_timing(cJSON *report, const Measurement *measurement) {
-    const Timer *timer = &measurement->timer;
-    add_method(report, timer, &measurement->conditions);
+    add_method(report, measurement, &measurement->conditions);
     json_add_number(report, "median_step_s", measurement->step.median);
     json_add_number(report, "iqr_step_s", stats_iqr(&measurement->step));
-    add_samples(report, "samples_s", &timer->samples);
-    add_samples(report, "round_medians_s", &timer->round_medians);
-    add_samples(report, "ceiling_samples_gflops",
-                &yardsticks_fastest_matmul(&measurement->ceilings)->samples);
-    json_add_number(report, "profile_overhead", timer_profile_overhead(timer));
+    add_samples(report, "samples_s", &measurement->samples);
+    add_samples(report, "round_medians_s", &measurement->round_medians);
+    add_samples(report, "ceiling_samples_gflops", peak_fastest_matmul(&measurement->ceilings));
+    json_add_number(report, "profile_overhead", measurement->profile_overhead);
 }
 
-void report_waterfall(cJSON *report, const Plan *plan, const Measurement *measurement) {
+void report_waterfall(Arena *arena, cJSON *report, const Plan *plan,
+                      const Measurement *measurement) {
     Waterfall waterfall =
-        waterfall_create(plan, &measurement->interleaved, json_number(report, "peak_used_gflops"),
-                         measurement->step.median);
+        waterfall_create(arena, plan, &measurement->interleaved,
+                         json_number(report, "peak_used_gflops"), measurement->step.median);
     cJSON *parts = cJSON_AddArrayToObject(report, "waterfall");
     for (WaterfallPart part = 0; part < WATERFALL_PARTS; part++) {
         cJSON *json = json_append_object(parts);

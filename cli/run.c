@@ -1,12 +1,12 @@
 // stepc run: compiles a step, measures it, and reports its MFU.
 #include <math.h>
 
+#include "analysis/noise.h"
 #include "cli/commands.h"
-#include "cli/doubts.h"
 #include "cli/output.h"
 #include "cli/report.h"
 #include "cli/target.h"
-#include "runtime/measure/trace.h"
+#include "cli/trace.h"
 
 enum { TOP_OPS = 5 };
 
@@ -51,8 +51,8 @@ static bool write_trace(const Run *run) {
     return output_close(&output, run->job->diag);
 }
 
-static void add_top_ops(cJSON *report, const Plan *plan, const Profile *profile) {
-    Breakdown ops = breakdown_create(profile->arena, plan, profile, GROUP_BY_OP);
+static void add_top_ops(Arena *arena, cJSON *report, const Plan *plan, const Profile *profile) {
+    Breakdown ops = breakdown_create(arena, plan, profile, GROUP_BY_OP);
     breakdown_sort(&ops, "self");
     cJSON *top = cJSON_AddArrayToObject(report, "top_ops");
     for (int i = 0; i < ops.count && i < TOP_OPS; i++) {
@@ -65,8 +65,8 @@ static void add_top_ops(cJSON *report, const Plan *plan, const Profile *profile)
     }
 }
 
-static void add_phases(cJSON *report, const Plan *plan, const Profile *profile) {
-    const double *seconds = breakdown_phase_seconds(plan, profile);
+static void add_phases(Arena *arena, cJSON *report, const Plan *plan, const Profile *profile) {
+    const double *seconds = breakdown_phase_seconds(arena, plan, profile);
     cJSON *phases = cJSON_AddObjectToObject(report, "phase_ms");
     for (Phase phase = 0; phase < PHASE_COUNT; phase++) {
         bool applies = phase == PHASE_FORWARD || plan->graph->training;
@@ -78,26 +78,46 @@ static void add_profile(cJSON *report, const Run *run) {
     const Plan *plan = &run->engine->compilation.plan;
     const Profile *profile = &run->measurement.profile;
     report_breakdown(run->job, report, plan, profile);
-    add_top_ops(report, plan, profile);
-    add_phases(report, plan, profile);
-    json_add_number(report, "kernel_time_s", breakdown_kernel_seconds(profile));
+    add_top_ops(run->job->arena, report, plan, profile);
+    add_phases(run->job->arena, report, plan, profile);
+    json_add_number(report, "kernel_time_s", profile_kernel_seconds(run->job->arena, profile));
     json_add_number(report, "active_steps", profile->steps.count);
     json_add_string(report, "trace_path", run->trace_path);
 }
 
+static Peak peak_of_target(const Run *run) {
+    Job *job = run->job;
+    const Ceilings *ceilings = &run->measurement.ceilings;
+    Peak peak = {.bandwidth = ceilings->bandwidth};
+    if (run->engine->gpu)
+        peak = peak_in_table(job, run->engine->device);
+    if (peak.source)
+        return peak;
+    const Samples *fastest = peak_fastest_matmul(ceilings);
+    bool native = fastest == &ceilings->native;
+    const char *path = run->engine->gpu ? "cuBLAS" : native ? "native" : "OpenBLAS";
+    const char *kind = run->engine->gpu ? job->options->dtype
+                       : native         ? ceilings->isa
+                                        : ceilings->blas_kernel;
+    peak.gflops = stats_greatest(*fastest);
+    peak.source =
+        arena_printf(job->arena, "matmul ceiling (%s %s, n = %ld)", path, kind, ceilings->side);
+    peak.measured = true;
+    return peak;
+}
+
 // What the options do not give comes from the target.
 static Peak peak_of(const Run *run) {
-    const Measurement *measurement = &run->measurement;
-    Peak peak = run->given.source ? run->given : measurement->peak;
+    Peak own = peak_of_target(run), peak = run->given.source ? run->given : own;
     if (isnan(peak.bandwidth))
-        peak.bandwidth = measurement->peak.bandwidth;
+        peak.bandwidth = own.bandwidth;
     return peak;
 }
 
 static double worst_peak(const Run *run, const Peak *peak) {
     if (!peak->measured)
         return peak->gflops;
-    const Samples *samples = &yardsticks_fastest_matmul(&run->measurement.ceilings)->samples;
+    const Samples *samples = peak_fastest_matmul(&run->measurement.ceilings);
     return stats_spread(run->job->arena, samples->items, samples->count).least;
 }
 
@@ -111,9 +131,12 @@ static void add_mfu_interval(cJSON *report, const Run *run, const Peak *peak) {
 }
 
 static void note_peak(cJSON *report, const Run *run) {
-    const char *note = run->measurement.peak_note;
-    if (!note || run->given.source)
+    if (!run->engine->gpu || !peak_of(run).measured)
         return;
+    const char *note =
+        arena_printf(run->job->arena,
+                     "the device table has no %s peak for '%s', so the MFU is of cuBLAS's ceiling",
+                     run->job->options->dtype, run->engine->device);
     diag_inform(run->job->diag, "%s", note);
     cJSON_AddItemToArray(cJSON_GetObjectItem(report, "notes"), cJSON_CreateString(note));
 }
@@ -133,7 +156,7 @@ static void add_utilisation(cJSON *report, const Run *run, const Peak *peak) {
 static void add_losses(cJSON *report, const Run *run, const Peak *peak) {
     const Plan *plan = &run->engine->compilation.plan;
     KernelList kernels = kernel_list_create(run->job->arena, plan, &run->measurement.interleaved);
-    report_waterfall(report, plan, &run->measurement);
+    report_waterfall(run->job->arena, report, plan, &run->measurement);
     report_losers(run->job, report, &kernels, peak);
     report_kernels(run->job, report, &kernels);
 }
@@ -159,9 +182,9 @@ static cJSON *make_report(const Run *run) {
 }
 
 static bool measure(Run *run) {
-    if (!run->engine->target->measure(run->job, run->engine, &run->measurement))
+    if (!measure_step(run->job, run->engine, &run->job->options->measure, &run->measurement))
         return false;
-    doubts_warn(run->job, &run->measurement);
+    noise_warn(run->job->arena, &run->measurement, run->job->diag);
     if (run->measurement.diverged)
         diag_warn(run->job->diag,
                   "the loss is no longer finite, so the time may not be that of real training");

@@ -19,7 +19,8 @@ struct Target {
     void (*read)(const Engine *engine, const StepTensor *tensor, void *data);
     const Fault *(*fault)(const Engine *engine);
 
-    bool (*measure)(Job *job, const Engine *engine, Measurement *measurement);
+    long (*executed_flops)(const Engine *engine); // in the last step
+    Bench *(*bench)(Job *job, const Engine *engine, const MeasureOptions *options);
 
     // Its own keys of a report: what the step was compiled for, and the machine with its ceilings.
     void (*report_code)(const Job *job, cJSON *report, const Engine *engine);

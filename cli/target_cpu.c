@@ -4,6 +4,7 @@
 
 #include "cli/report.h"
 #include "cli/target.h"
+#include "runtime/measure/cpu_bench.h"
 
 static bool write_c(Job *job, Compilation *compilation, Text *out) {
     CpuTarget cpu;
@@ -87,6 +88,16 @@ static const Fault *fault(const Engine *engine) {
     return runner_fault(engine->runner);
 }
 
+static long executed_flops(const Engine *engine) {
+    return runner_executed_flops(engine->runner);
+}
+
+static Bench *bench(Job *job, const Engine *engine, const MeasureOptions *options) {
+    RunnableStep runnable = {engine->program, engine->runner, engine->isa, &job->machine,
+                             compile_total_memory(&engine->compilation.plan.memory)};
+    return cpu_bench_create(job->arena, runnable, options, job->diag);
+}
+
 static void report_code(const Job *job, cJSON *report, const Engine *engine) {
     json_add_number(report, "threads", engine->cpu.threads);
     json_add_string(report, "gemm", job->options->gemm);
@@ -96,9 +107,9 @@ static void report_limits(const Job *job, cJSON *report, const Engine *engine,
                           const Measurement *measurement) {
     (void)engine;
     report_machine(job, report, &measurement->ceilings);
-    json_add_number(report, "isa_matmul_gflops", measurement->ceilings.isa_native.best);
-    json_add_number(report, "isa_fma_gflops", measurement->ceilings.isa_fma.best);
-    json_add_number(report, "bandwidth_bytes_per_s", measurement->peak.bandwidth);
+    json_add_number(report, "isa_matmul_gflops", stats_greatest(measurement->ceilings.isa_native));
+    json_add_number(report, "isa_fma_gflops", stats_greatest(measurement->ceilings.isa_fma));
+    json_add_number(report, "bandwidth_bytes_per_s", measurement->ceilings.bandwidth);
 }
 
 const Target target_cpu = {
@@ -109,7 +120,8 @@ const Target target_cpu = {
     .step = step,
     .read = read_tensor,
     .fault = fault,
-    .measure = measure_cpu,
+    .executed_flops = executed_flops,
+    .bench = bench,
     .report_code = report_code,
     .report_limits = report_limits,
 };

@@ -5,6 +5,7 @@
 
 #include "base/units.h"
 #include "cli/target.h"
+#include "runtime/measure/gpu_bench.h"
 
 static bool check_dtype(Job *job) {
     return strcmp(job->options->dtype, "fp8") != 0 ||
@@ -118,6 +119,15 @@ static const Fault *fault(const Engine *engine) {
     return gpu_fault(engine->gpu);
 }
 
+static long executed_flops(const Engine *engine) {
+    return engine->gpu->flops;
+}
+
+static Bench *bench(Job *job, const Engine *engine, const MeasureOptions *options) {
+    (void)job;
+    return gpu_bench_create(engine->gpu, engine->runner, options);
+}
+
 static void report_code(const Job *job, cJSON *report, const Engine *engine) {
     (void)job;
     json_add_number(report, "threads", NAN);
@@ -128,8 +138,9 @@ static void report_code(const Job *job, cJSON *report, const Engine *engine) {
 static void report_limits(const Job *job, cJSON *report, const Engine *engine,
                           const Measurement *measurement) {
     const Card *card = engine->card;
-    double cublas = measurement->ceilings.cublas.best;
-    json_add_string(report, "kernel_time_source", measurement->kernel_clock);
+    double cublas = stats_greatest(measurement->ceilings.cublas);
+    json_add_string(report, "kernel_time_source",
+                    measurement->kernel_clock == KERNEL_CLOCK_CUPTI ? "cupti" : "events");
     json_add_number(report, "matmul_peak_gflops", cublas);
     json_add_number(cJSON_AddObjectToObject(report, "matmul_gflops"), "cublas", cublas);
     cJSON *machine = cJSON_AddObjectToObject(report, "machine");
@@ -150,7 +161,8 @@ const Target target_cuda = {
     .step = step,
     .read = read_tensor,
     .fault = fault,
-    .measure = measure_cuda,
+    .executed_flops = executed_flops,
+    .bench = bench,
     .report_code = report_code,
     .report_limits = report_limits,
 };

@@ -1,4 +1,4 @@
-// What cuBLAS can do on a card, by the same call as a step's products: the yardstick for its MFU.
+// What cuBLAS can do on a card, by the same call as a step's products: the ceiling for its MFU.
 #ifndef STEPC_CUDA_GPU_CEILING_H
 #define STEPC_CUDA_GPU_CEILING_H
 

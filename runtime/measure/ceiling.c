@@ -6,16 +6,16 @@
 
 #include "runtime/random.h"
 
-enum { FMA_ROUNDS = 1 << 14, FMA_LOTS = 16, COLUMN_UNIT = 64, FEWEST_SWEEPS = 4 };
+enum { FMA_ROUNDS = 1 << 14, FMA_CHUNKS = 16, COLUMN_UNIT = 64, FEWEST_SWEEPS = 4 };
 enum { SWEPT_BYTES = 2 << 20, LINE_BYTES = 64 }; // for each thread
 
-struct Ceiling {
+struct CeilingMatrices {
     Team *team;
     long n;
-    float *matrices; // a, b and c
+    float *floats; // a, b and c
     bool borrowed;
     TileMatmul *matmul;
-    long widest; // of the lots that a thread's share is dealt in
+    long widest; // of the chunks that a thread's share is cut into
 };
 
 static size_t matrix_bytes(long n) {
@@ -23,60 +23,62 @@ static size_t matrix_bytes(long n) {
 }
 
 // Zeros would draw less power, and so run at a higher clock than real data does.
-static void fill_matrices(const Ceiling *ceiling) {
-    for (long i = 0; i < 3 * ceiling->n * ceiling->n; i++)
-        ceiling->matrices[i] = random_unit(random_bits(0, (unsigned long)i)) - 0.5F;
+static void fill_matrices(const CeilingMatrices *matrices) {
+    for (long i = 0; i < 3 * matrices->n * matrices->n; i++)
+        matrices->floats[i] = random_unit(random_bits(0, (unsigned long)i)) - 0.5F;
 }
 
-Ceiling *ceiling_create(Team *team, long n, Spare spare) {
-    Ceiling *ceiling = malloc(sizeof *ceiling);
+CeilingMatrices *ceiling_create(Team *team, long n, Spare spare) {
+    CeilingMatrices *matrices = malloc(sizeof *matrices);
     bool borrowed = spare.bytes >= 3 * matrix_bytes(n);
-    float *matrices = !ceiling ? NULL : borrowed ? spare.memory : pages_create(3 * matrix_bytes(n));
-    if (!matrices) {
-        free(ceiling);
+    float *floats = !matrices ? NULL : borrowed ? spare.memory : pages_create(3 * matrix_bytes(n));
+    if (!floats) {
+        free(matrices);
         return NULL;
     }
-    *ceiling = (Ceiling){.team = team, .n = n, .matrices = matrices, .borrowed = borrowed};
+    *matrices = (CeilingMatrices){.team = team, .n = n, .floats = floats, .borrowed = borrowed};
     if (!borrowed)
-        fill_matrices(ceiling);
-    return ceiling;
+        fill_matrices(matrices);
+    return matrices;
 }
 
-void ceiling_destroy(Ceiling *ceiling) {
-    if (ceiling && !ceiling->borrowed)
-        pages_destroy(ceiling->matrices, 3 * matrix_bytes(ceiling->n));
-    free(ceiling);
+void ceiling_destroy(CeilingMatrices *matrices) {
+    if (matrices && !matrices->borrowed)
+        pages_destroy(matrices->floats, 3 * matrix_bytes(matrices->n));
+    free(matrices);
 }
 
-void ceiling_take_turn(Ceiling *ceiling) {
-    if (ceiling->borrowed)
-        fill_matrices(ceiling);
+void ceiling_take_turn(CeilingMatrices *matrices) {
+    if (matrices->borrowed)
+        fill_matrices(matrices);
 }
 
 // The threads form the squarest grid whose columns get equal numbers of whole panels.
 static void multiply_share(Worker *w, void *context) {
-    const Ceiling *ceiling = context;
-    long n = ceiling->n, across = 1;
+    const CeilingMatrices *matrices = context;
+    long n = matrices->n, across = 1;
     for (long tried = 2; tried * tried <= 2L * w->count; tried++)
         if (w->count % tried == 0 && n % (tried * COLUMN_UNIT) == 0)
             across = tried;
-    long down = w->count / across, cols = n / across, width = ceiling->widest;
+    long down = w->count / across, cols = n / across, width = matrices->widest;
     long pieces = (cols + width - 1) / width;
-    float *a = ceiling->matrices, *b = a + n * n, *c = b + n * n;
+    float *a = matrices->floats, *b = a + n * n, *c = b + n * n;
     w->flops = 0;
-    for (long lot = team_first_chunk(w, w->count * pieces); lot >= 0; lot = team_next_chunk(w)) {
-        long share = lot / pieces, done = lot % pieces * width, left = share % across * cols + done;
+    for (long chunk = team_first_chunk(w, w->count * pieces); chunk >= 0;
+         chunk = team_next_chunk(w)) {
+        long share = chunk / pieces, done = chunk % pieces * width,
+             left = share % across * cols + done;
         long top = n * (share / across) / down, bottom = n * (share / across + 1) / down;
         if (bottom > top)
-            ceiling->matmul(w, bottom - top, cols - done < width ? cols - done : width, n,
-                            c + top * n + left, n, a + top * n, n, 1, b + left, n, 1);
+            matrices->matmul(w, bottom - top, cols - done < width ? cols - done : width, n,
+                             c + top * n + left, n, a + top * n, n, 1, b + left, n, 1);
     }
 }
 
 static void fma_share(Worker *w, void *isa) {
     w->flops = 0;
-    for (long lot = team_first_chunk(w, (long)w->count * FMA_LOTS); lot >= 0;
-         lot = team_next_chunk(w))
+    for (long chunk = team_first_chunk(w, (long)w->count * FMA_CHUNKS); chunk >= 0;
+         chunk = team_next_chunk(w))
         w->flops += ((const Isa *)isa)->fma_loop(FMA_ROUNDS);
 }
 
@@ -92,20 +94,20 @@ static double gflops(Team *team, TeamJob *job, void *context, double seconds) {
     return flops / elapsed;
 }
 
-// A step gets the most out of unequal cores, so its ceiling must too. A lot is as wide as the
+// A step gets the most out of unequal cores, so its ceiling must too. A chunk is as wide as the
 // blocks that the product packs anyway.
-double ceiling_native(Ceiling *ceiling, const Isa *isa, double seconds) {
-    ceiling->matmul = isa->matmul;
-    ceiling->widest = team_worker(ceiling->team, 0)->cache_floats / 2 < RIGHT_FLOATS ? 128 : 256;
-    return gflops(ceiling->team, multiply_share, ceiling, seconds);
+double ceiling_native(CeilingMatrices *matrices, const Isa *isa, double seconds) {
+    matrices->matmul = isa->matmul;
+    matrices->widest = team_worker(matrices->team, 0)->cache_floats / 2 < RIGHT_FLOATS ? 128 : 256;
+    return gflops(matrices->team, multiply_share, matrices, seconds);
 }
 
-double ceiling_openblas(Ceiling *ceiling, const Blas *blas, double seconds) {
-    for (int id = 0; id < team_size(ceiling->team); id++)
-        team_worker(ceiling->team, id)->blas = blas->sgemm;
-    ceiling->matmul = blas_matmul;
-    ceiling->widest = ceiling->n; // it would pack the left operand again for each lot
-    return gflops(ceiling->team, multiply_share, ceiling, seconds);
+double ceiling_openblas(CeilingMatrices *matrices, const Blas *blas, double seconds) {
+    for (int id = 0; id < team_size(matrices->team); id++)
+        team_worker(matrices->team, id)->blas = blas->sgemm;
+    matrices->matmul = blas_matmul;
+    matrices->widest = matrices->n; // it would pack the left operand again for each chunk
+    return gflops(matrices->team, multiply_share, matrices, seconds);
 }
 
 double ceiling_fma(Team *team, const Isa *isa, double seconds) {

@@ -3,8 +3,6 @@
 #include <math.h>
 #include <stdbool.h>
 
-#include "base/stats.h"
-
 enum { OVERHEAD_SAMPLES = 5, BLOCK_GROWTH = 10, LARGEST_BLOCK = 1000000000 };
 
 // A round is cut into at most this many slices, and a profiled call may follow each.

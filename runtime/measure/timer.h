@@ -5,7 +5,7 @@
 #ifndef STEPC_TIMER_H
 #define STEPC_TIMER_H
 
-#include "base/arena.h"
+#include "base/measurement.h"
 
 typedef void WorkloadAction(void *context);
 
@@ -18,13 +18,6 @@ typedef struct {
     WorkloadAction *profiled_call; // takes turns with `call`, under the same conditions
     WorkloadAction *keep_profile;  // follows each of those, off the clock
 } Workload;
-
-typedef struct {
-    double min_run_time;             // of autorange
-    long warmup, iterations, trials; // of the fixed protocol, which is used if there are trials
-} Protocol;
-
-typedef LIST(double) Samples;
 
 typedef struct {
     Arena *arena;

@@ -1,9 +1,9 @@
-// The profiler's schedule, and how made-up marks become kernel times and a waterfall.
+// The profiler's schedule, and how made-up spans become kernel times and a waterfall.
 #include <math.h>
 #include <string.h>
 
-#include "cli/waterfall.h"
-#include "runtime/measure/profile.h"
+#include "analysis/profile.h"
+#include "analysis/waterfall.h"
 #include "runtime/measure/schedule.h"
 #include "tests/support/check.h"
 
@@ -41,15 +41,16 @@ static void bad_schedules_are_refused(Arena *arena) {
 
 // Two threads run three kernels in 100 ns, times `scale`. Thread 1 starts first and is so slow in
 // kernel 0 that it hides kernel 1. A quarter of the work in kernel 2 is an update.
-static void record(Profile *profile, long scale) {
-    Mark marks[] = {
+static void record(Arena *arena, Profile *profile, long scale) {
+    KernelSpan spans[] = {
         {10, 20, 0}, {20, 30, 0}, {40, 100, 20}, // thread 0
         {0, 40, 0},  {40, 40, 0}, {40, 60, 0},   // thread 1
     };
-    for (int i = 0; i < COUNT_OF(marks); i++)
-        marks[i] = (Mark){5000 + scale * marks[i].start, 5000 + scale * marks[i].end,
-                          scale * marks[i].update};
-    profile_record(profile, profile->steps.count, marks);
+    for (int i = 0; i < COUNT_OF(spans); i++)
+        spans[i] = (KernelSpan){5000 + scale * spans[i].start, 5000 + scale * spans[i].end,
+                                scale * spans[i].update};
+    ProfiledStep step = {profile->steps.count, arena_copy(arena, spans, sizeof spans)};
+    LIST_PUSH(arena, &profile->steps, step);
 }
 
 static bool is_nanoseconds(double seconds, double nanoseconds) {
@@ -57,19 +58,19 @@ static bool is_nanoseconds(double seconds, double nanoseconds) {
 }
 
 static void kernel_times_add_up_to_the_step(Arena *arena) {
-    Profile profile = {.arena = arena, .threads = 2, .kernel_count = 3};
-    record(&profile, 1);
+    Profile profile = {.threads = 2, .kernel_count = 3};
+    record(arena, &profile, 1);
     const Charge apart[] = {{0, 3}, {1, 3}, {2, 3}}, together[3] = {{0}};
-    const double *seconds = profile_medians(&profile, apart, 4);
+    const double *seconds = profile_medians(arena, &profile, apart, 4);
     CHECK(is_nanoseconds(seconds[0], 40));
     CHECK(is_nanoseconds(seconds[1], 0));
     CHECK(is_nanoseconds(seconds[2], 45));
     CHECK(is_nanoseconds(seconds[3], 15));
-    CHECK(is_nanoseconds(profile_medians(&profile, together, 1)[0], 100));
+    CHECK(is_nanoseconds(profile_medians(arena, &profile, together, 1)[0], 100));
 
-    record(&profile, 50);
-    record(&profile, 2);
-    CHECK(is_nanoseconds(profile_medians(&profile, together, 1)[0], 200));
+    record(arena, &profile, 50);
+    record(arena, &profile, 2);
+    CHECK(is_nanoseconds(profile_medians(arena, &profile, together, 1)[0], 200));
 }
 
 static void check_waterfall(Waterfall waterfall, const double *nanoseconds) {
@@ -81,12 +82,13 @@ static void check_waterfall(Waterfall waterfall, const double *nanoseconds) {
 static void the_waterfall_follows_the_average_thread(Arena *arena) {
     Range ranges[] = {{.cost.flops = 10}, {.cost.flops = 0}, {.cost.flops = 30, .updates = true}};
     Plan plan = {.ranges = {.items = ranges, .count = 3}, .totals.forward_flops = 40};
-    Profile profile = {.arena = arena, .threads = 2, .kernel_count = 3};
+    Profile profile = {.threads = 2, .kernel_count = 3};
     const long scales[] = {50, 1, 1, 1, 90, 1}; // interruptions must not show
     for (int i = 0; i < COUNT_OF(scales); i++)
-        record(&profile, scales[i]);
-    check_waterfall(waterfall_create(&plan, &profile, 1, 103e-9), (double[]){40, 15, 5, 10, 30, 3});
-    check_waterfall(waterfall_create(&plan, &profile, 0.1, 98e-9),
+        record(arena, &profile, scales[i]);
+    check_waterfall(waterfall_create(arena, &plan, &profile, 1, 103e-9),
+                    (double[]){40, 15, 5, 10, 30, 3});
+    check_waterfall(waterfall_create(arena, &plan, &profile, 0.1, 98e-9),
                     (double[]){55, 0, 5, 10, 30, -2});
 }
 

@@ -1,9 +1,9 @@
-#include "cli/doubts.h"
+#include "analysis/noise.h"
 
 #include <math.h>
 
+#include "analysis/profile.h"
 #include "base/units.h"
-#include "cli/breakdown.h"
 
 // Interquartile ranges, as shares of the median, at which PyTorch's timer warns as well.
 static const double wide_spread = 0.10;
@@ -19,31 +19,31 @@ static const double few_ticks = 0.05;
 
 static const double tolerable_fall = 0.10; // of the FMA peak
 
-static void warn_of_spread(Job *job, const Spread *step) {
+static void warn_of_spread(const Spread *step, Diag *diag) {
     double spread = stats_iqr(step) / step->median;
     if (spread >= wide_spread)
-        diag_warn(job->diag, "the step time %s: its IQR is %.0f%% of the median",
+        diag_warn(diag, "the step time %s: its IQR is %.0f%% of the median",
                   spread >= very_wide_spread ? "is unreliable" : "varies", 100 * spread);
 }
 
-static void warn_of_rough_profile(Job *job, const Measurement *measurement) {
-    double slowdown = breakdown_kernel_seconds(&measurement->profile) / measurement->step.median;
+static void warn_of_rough_profile(Arena *arena, const Measurement *measurement, Diag *diag) {
+    double slowdown =
+        profile_kernel_seconds(arena, &measurement->profile) / measurement->step.median;
     if (slowdown >= distorted_profile)
-        diag_warn(job->diag,
-                  "the profile is rough: its steps took %.1f times as long as the timed ones",
+        diag_warn(diag, "the profile is rough: its steps took %.1f times as long as the timed ones",
                   slowdown);
 }
 
 // Other processes are welcome to the cores that the threads leave free.
-static void warn_if_busy(Job *job, const CpuUse *use, int threads) {
+static void warn_if_busy(const CpuUse *use, int threads, Diag *diag) {
     double spare = fmax(0, use->cores - threads) * use->seconds;
     double tolerable = fmax(few_ticks, tolerable_loss * fmin(threads, use->cores) * use->seconds);
     double whole = use->cores * use->seconds;
     if (use->others - spare > tolerable)
-        diag_warn(job->diag, "the machine is busy: other processes used %.0f%% of its cores' time",
+        diag_warn(diag, "the machine is busy: other processes used %.0f%% of its cores' time",
                   100 * use->others / whole);
     if (use->stolen > fmax(few_ticks, tolerable_loss * whole))
-        diag_warn(job->diag, "the machine is busy: its hypervisor took %.0f%% of its cores' time",
+        diag_warn(diag, "the machine is busy: its hypervisor took %.0f%% of its cores' time",
                   100 * use->stolen / whole);
 }
 
@@ -57,20 +57,19 @@ static double fall_of(Arena *arena, const Samples *samples) {
     return 1 - late.greatest / early.greatest;
 }
 
-static void warn_if_throttled(Job *job, const Measurement *measurement) {
+static void warn_if_throttled(Arena *arena, const Measurement *measurement, Diag *diag) {
     if (measurement->cpu_use.throttled > 0)
-        diag_warn(job->diag, "the machine is throttled: its cgroup's CPU quota stopped it for %s",
-                  units_time(job->arena, measurement->cpu_use.throttled));
-    double fall = fall_of(job->arena, &measurement->ceilings.fma.samples);
+        diag_warn(diag, "the machine is throttled: its cgroup's CPU quota stopped it for %s",
+                  units_time(arena, measurement->cpu_use.throttled));
+    double fall = fall_of(arena, &measurement->ceilings.fma);
     if (fall > tolerable_fall)
-        diag_warn(job->diag,
-                  "the machine may be throttled: its FMA peak fell by %.0f%% during the run",
+        diag_warn(diag, "the machine may be throttled: its FMA peak fell by %.0f%% during the run",
                   100 * fall);
 }
 
-void doubts_warn(Job *job, const Measurement *measurement) {
-    warn_of_spread(job, &measurement->step);
-    warn_of_rough_profile(job, measurement);
-    warn_if_busy(job, &measurement->cpu_use, measurement->profile.threads);
-    warn_if_throttled(job, measurement);
+void noise_warn(Arena *arena, const Measurement *measurement, Diag *diag) {
+    warn_of_spread(&measurement->step, diag);
+    warn_of_rough_profile(arena, measurement, diag);
+    warn_if_busy(&measurement->cpu_use, measurement->profile.threads, diag);
+    warn_if_throttled(arena, measurement, diag);
 }

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "runtime/measure/profile.h"
+#include "analysis/profile.h"
 
 typedef struct {
     const char *name;

@@ -1,7 +1,7 @@
 // The warnings about a measurement, each from a made-up one that has only that flaw.
 #include <string.h>
 
-#include "cli/doubts.h"
+#include "analysis/noise.h"
 #include "tests/support/check.h"
 
 static double steady[] = {100, 80, 98, 80}, falling[] = {100, 99, 80, 85};
@@ -9,22 +9,20 @@ static double steady[] = {100, 80, 98, 80}, falling[] = {100, 99, 80, 85};
 // One second on two threads and two cores.
 static Measurement flawless(Arena *arena) {
     Measurement measurement = {
-        .profile = {.arena = arena, .threads = 2, .kernel_count = 1},
+        .profile = {.threads = 2, .kernel_count = 1},
         .step = {.lower_quartile = 0.99, .median = 1, .upper_quartile = 1.01},
-        .ceilings.fma.samples = {.items = steady, .count = COUNT_OF(steady)},
+        .ceilings.fma = {.items = steady, .count = COUNT_OF(steady)},
         .cpu_use = {.cores = 2, .seconds = 1, .others = 0.1, .stolen = 0.1},
     };
-    profile_record(&measurement.profile, 0, (Mark[]){{0, 1000000000, 0}, {0, 1000000000, 0}});
+    static const KernelSpan spans[] = {{0, 1000000000, 0}, {0, 1000000000, 0}};
+    LIST_PUSH(arena, &measurement.profile.steps, (ProfiledStep){0, spans});
     return measurement;
 }
 
 // `expected` is a part of the only warning, or NULL if there must be none.
 static void check_warning(Arena *arena, const Measurement *measurement, const char *expected) {
     Diag diag = {.message.arena = arena};
-    Options options = {0};
-    Job job = job_start(arena, &options, &diag);
-    doubts_warn(&job, measurement);
-    job_finish(&job);
+    noise_warn(arena, measurement, &diag);
     const char *first = diag.warnings.count ? diag.warnings.items[0] : "nothing";
     CHECK_THAT(expected ? diag.warnings.count == 1 && strstr(first, expected)
                         : !diag.warnings.count,
@@ -46,7 +44,7 @@ int main(void) {
     check_warning(arena, &stolen, "hypervisor took 25%");
     capped.cpu_use.throttled = 0.2;
     check_warning(arena, &capped, "CPU quota");
-    hot.ceilings.fma.samples.items = falling;
+    hot.ceilings.fma.items = falling;
     check_warning(arena, &hot, "FMA peak fell by 15%");
     arena_destroy(arena);
     return check_summary();

@@ -1,4 +1,4 @@
-#include "cli/kernel_list.h"
+#include "analysis/kernel_list.h"
 
 #include "base/map.h"
 
@@ -28,7 +28,7 @@ KernelList kernel_list_create(Arena *arena, const Plan *plan, const Profile *pro
         tally_add(&list.items[row].sum, tally_of_kernel(range, 0));
         charges[i] = (Charge){row, row};
     }
-    const double *seconds = breakdown_medians(arena, profile, charges, list.count);
+    const double *seconds = profile_medians(arena, profile, charges, list.count);
     for (int row = 0; row < list.count; row++)
         list.items[row].sum.seconds = seconds[row];
     return list;

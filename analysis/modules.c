@@ -1,4 +1,4 @@
-#include "cli/modules.h"
+#include "analysis/modules.h"
 
 #include <ctype.h>
 #include <stdlib.h>

@@ -3,8 +3,8 @@
 #ifndef STEPC_BREAKDOWN_H
 #define STEPC_BREAKDOWN_H
 
-#include "cli/modules.h"
-#include "runtime/measure/profile.h"
+#include "analysis/modules.h"
+#include "analysis/profile.h"
 
 typedef enum { GROUP_BY_OP, GROUP_BY_SHAPE, GROUP_BY_MODULE, GROUP_BY_LINE } GroupBy;
 
@@ -19,14 +19,12 @@ typedef struct {
 Tally tally_of_kernel(const Range *range, double seconds);
 void tally_add(Tally *sum, Tally part);
 
-typedef LIST(const char *) Words;
-
 typedef struct {
     const char *name;
     const ModuleNode *module; // NULL unless the row is one
     Tally self;
     Tally total; // with all that it causes or holds: gradients, updates, inner modules
-    Words layers, shapes, sources; // of its kernels, each once
+    Strings layers, shapes, sources; // of its kernels, each once
 } BreakdownRow;
 
 typedef LIST(BreakdownRow) Breakdown;
@@ -41,11 +39,7 @@ void breakdown_sort(Breakdown *rows, const char *key);
 // "net.model:12", or "" for a kernel that no line caused.
 const char *breakdown_source(Arena *arena, const Range *range);
 
-// As profile_medians, or all NaN without a profile.
-double *breakdown_medians(Arena *arena, const Profile *profile, const Charge *charges, int count);
-
-// The median seconds of each Phase, and of all kernels together.
-const double *breakdown_phase_seconds(const Plan *plan, const Profile *profile);
-double breakdown_kernel_seconds(const Profile *profile);
+// The median seconds of each Phase.
+const double *breakdown_phase_seconds(Arena *arena, const Plan *plan, const Profile *profile);
 
 #endif

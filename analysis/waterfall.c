@@ -1,4 +1,4 @@
-#include "cli/waterfall.h"
+#include "analysis/waterfall.h"
 
 #include <math.h>
 
@@ -28,13 +28,13 @@ static void split_matmuls(Waterfall *waterfall, const Totals *totals, double pea
     seconds[WATERFALL_BELOW_PEAK] -= seconds[WATERFALL_AT_PEAK];
 }
 
-Waterfall waterfall_create(const Plan *plan, const Profile *profile, double peak_gflops,
-                           double step_seconds) {
-    Charge *charges = ARENA_NEW(profile->arena, Charge, plan->ranges.count);
+Waterfall waterfall_create(Arena *arena, const Plan *plan, const Profile *profile,
+                           double peak_gflops, double step_seconds) {
+    Charge *charges = ARENA_NEW(arena, Charge, plan->ranges.count);
     for (int i = 0; i < plan->ranges.count; i++)
         charges[i] = (Charge){(int)part_of(&plan->ranges.items[i]), WATERFALL_OPTIMIZER};
     Waterfall waterfall = {0};
-    profile_thread_time(profile, charges, WATERFALL_WAITING, waterfall.seconds);
+    profile_thread_time(arena, profile, charges, WATERFALL_WAITING, waterfall.seconds);
     split_matmuls(&waterfall, &plan->totals, peak_gflops);
     double explained = 0;
     for (WaterfallPart part = 0; part < WATERFALL_UNEXPLAINED; part++)

@@ -1,5 +1,5 @@
 // The orders of --sort-by. Ties fall to what else is known of the rows, and last to their names.
-#include "cli/breakdown.h"
+#include "analysis/breakdown.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,42 +1,22 @@
-#include "runtime/measure/profile.h"
+#include "analysis/profile.h"
 
+#include <math.h>
 #include <stdlib.h>
-
-#include "base/stats.h"
 
 // What all the threads together did in one kernel, in nanoseconds.
 typedef struct {
     long end, busy, update;
 } KernelWork;
 
-static size_t step_bytes(const Profile *profile) {
-    return sizeof(Mark) * (size_t)profile->threads * (size_t)profile->kernel_count;
-}
-
-Mark *profile_new_marks(const Profile *profile) {
-    return arena_alloc(profile->arena, step_bytes(profile));
-}
-
-void profile_record(Profile *profile, long number, const Mark *marks) {
-    ProfiledStep step = {number, arena_copy(profile->arena, marks, step_bytes(profile))};
-    LIST_PUSH(profile->arena, &profile->steps, step);
-}
-
-Profile profile_take(Profile *profile) {
-    Profile taken = *profile;
-    *profile = (Profile){
-        .arena = taken.arena, .threads = taken.threads, .kernel_count = taken.kernel_count};
-    return taken;
-}
-
-const Mark *profile_thread_marks(const Profile *profile, const ProfiledStep *step, int thread) {
-    return step->marks + (long)thread * profile->kernel_count;
+const KernelSpan *profile_thread_spans(const Profile *profile, const ProfiledStep *step,
+                                       int thread) {
+    return step->spans + (long)thread * profile->kernel_count;
 }
 
 long profile_step_start(const Profile *profile, const ProfiledStep *step) {
-    long first = step->marks[0].start;
+    long first = step->spans[0].start;
     for (int thread = 1; thread < profile->threads; thread++) {
-        long start = profile_thread_marks(profile, step, thread)->start;
+        long start = profile_thread_spans(profile, step, thread)->start;
         first = start < first ? start : first;
     }
     return first;
@@ -46,10 +26,10 @@ static KernelWork kernel_work(const Profile *profile, const ProfiledStep *step, 
                               long previous_end) {
     KernelWork work = {.end = previous_end};
     for (int thread = 0; thread < profile->threads; thread++) {
-        const Mark *mark = &profile_thread_marks(profile, step, thread)[kernel];
-        work.end = mark->end > work.end ? mark->end : work.end;
-        work.busy += mark->end - mark->start;
-        work.update += mark->update;
+        const KernelSpan *span = &profile_thread_spans(profile, step, thread)[kernel];
+        work.end = span->end > work.end ? span->end : work.end;
+        work.busy += span->end - span->start;
+        work.update += span->update;
     }
     return work;
 }
@@ -69,42 +49,49 @@ static void charge_step(const Profile *profile, int index, const Charge *charges
     }
 }
 
-double *profile_medians(const Profile *profile, const Charge *charges, int group_count) {
-    Arena *arena = profile->arena;
+double *profile_medians(Arena *arena, const Profile *profile, const Charge *charges,
+                        int group_count) {
+    int steps = profile ? profile->steps.count : 0;
     double **seconds = ARENA_NEW(arena, double *, group_count);
-    for (int group = 0; group < group_count; group++)
-        seconds[group] = ARENA_NEW(arena, double, profile->steps.count);
-    for (int index = 0; index < profile->steps.count; index++)
+    for (int group = 0; steps && group < group_count; group++)
+        seconds[group] = ARENA_NEW(arena, double, steps);
+    for (int index = 0; index < steps; index++)
         charge_step(profile, index, charges, seconds);
 
     double *medians = ARENA_NEW(arena, double, group_count);
     for (int group = 0; group < group_count; group++)
-        medians[group] = stats_spread(arena, seconds[group], profile->steps.count).median;
+        medians[group] = steps ? stats_spread(arena, seconds[group], steps).median : NAN;
     return medians;
+}
+
+double profile_kernel_seconds(Arena *arena, const Profile *profile) {
+    const Charge *all_to_first = ARENA_NEW(arena, Charge, profile->kernel_count);
+    return profile_medians(arena, profile, all_to_first, 1)[0];
 }
 
 typedef struct {
     const ProfiledStep *step;
     long nanoseconds; // from the first thread's start to the last one's end
-} Span;
+} StepLength;
 
-static Span span_of(const Profile *profile, const ProfiledStep *step) {
+static StepLength length_of(const Profile *profile, const ProfiledStep *step) {
     long start = profile_step_start(profile, step);
-    return (Span){step, kernel_work(profile, step, profile->kernel_count - 1, start).end - start};
+    return (StepLength){step,
+                        kernel_work(profile, step, profile->kernel_count - 1, start).end - start};
 }
 
 static int shortest_first(const void *left, const void *right) {
-    const Span *a = left, *b = right;
+    const StepLength *a = left, *b = right;
     return (a->nanoseconds > b->nanoseconds) - (a->nanoseconds < b->nanoseconds);
 }
 
 // Adds `weight` times one step, and returns the part of it that the threads spent between kernels.
-static double charge_threads(const Profile *profile, Span span, const Charge *charges,
+static double charge_threads(const Profile *profile, StepLength length, const Charge *charges,
                              double weight, double *seconds) {
     double scale = weight / 1e9 / profile->threads;
-    long idle = span.nanoseconds * profile->threads;
+    long idle = length.nanoseconds * profile->threads;
     for (int kernel = 0; kernel < profile->kernel_count; kernel++) {
-        KernelWork work = kernel_work(profile, span.step, kernel, 0);
+        KernelWork work = kernel_work(profile, length.step, kernel, 0);
         seconds[charges[kernel].own] += scale * (double)(work.busy - work.update);
         seconds[charges[kernel].update] += scale * (double)work.update;
         idle -= work.busy;
@@ -112,17 +99,17 @@ static double charge_threads(const Profile *profile, Span span, const Charge *ch
     return scale * (double)idle;
 }
 
-void profile_thread_time(const Profile *profile, const Charge *charges, int waiting,
+void profile_thread_time(Arena *arena, const Profile *profile, const Charge *charges, int waiting,
                          double *seconds) {
     if (profile->kernel_count == 0)
         return;
     int count = profile->steps.count, trimmed = (count - 1) * 2 / 5, kept = count - 2 * trimmed;
-    Span *spans = ARENA_NEW(profile->arena, Span, count);
+    StepLength *lengths = ARENA_NEW(arena, StepLength, count);
     for (int i = 0; i < count; i++)
-        spans[i] = span_of(profile, &profile->steps.items[i]);
-    qsort(spans, (size_t)count, sizeof *spans, shortest_first);
+        lengths[i] = length_of(profile, &profile->steps.items[i]);
+    qsort(lengths, (size_t)count, sizeof *lengths, shortest_first);
     for (int i = trimmed; i < trimmed + kept; i++) {
-        double idle = charge_threads(profile, spans[i], charges, 1.0 / kept, seconds);
+        double idle = charge_threads(profile, lengths[i], charges, 1.0 / kept, seconds);
         seconds[waiting] += idle;
     }
 }

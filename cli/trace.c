@@ -1,5 +1,5 @@
 // Events are streamed rather than built with cJSON: a large model has millions of them.
-#include "runtime/measure/trace.h"
+#include "cli/trace.h"
 
 #include <string.h>
 
@@ -8,7 +8,7 @@ typedef struct {
     FILE *file;
     long epoch; // the trace's time zero
     int thread;
-    const Mark *marks;
+    const KernelSpan *spans;
     const TraceLabel *labels;
     int kernel_count;
 } Track;
@@ -31,7 +31,7 @@ static double microseconds(long nanoseconds) {
 // A span over the kernels from `first` to `last`. The caller adds its arguments and closes it.
 static void open_span(const Track *track, const char *category, const char *name, int first,
                       int last) {
-    long start = track->marks[first].start, end = track->marks[last].end;
+    long start = track->spans[first].start, end = track->spans[last].end;
     fputs(",\n{", track->file);
     put_string(track->file, "name", name);
     put_string(track->file, "cat", category);
@@ -49,8 +49,8 @@ static void put_kernel(const Track *track, int kernel) {
     open_span(track, "cpu_op", label->name, kernel, kernel);
     put_string(track->file, "Ops", label->ops);
     put_string(track->file, "Source", label->source);
-    if (track->marks[kernel].update > 0)
-        fprintf(track->file, "\"Update (us)\":%.3f,", microseconds(track->marks[kernel].update));
+    if (track->spans[kernel].update > 0)
+        fprintf(track->file, "\"Update (us)\":%.3f,", microseconds(track->spans[kernel].update));
     fprintf(track->file, "\"Input Dims\":[%s]}}", label->shapes);
 }
 
@@ -75,13 +75,14 @@ static void put_track(const Track *track, const char *step_name) {
 
 static void put_step(FILE *file, const Profile *profile, const ProfiledStep *step,
                      const TraceLabel *labels) {
-    const char *name = arena_printf(profile->arena, "ProfilerStep#%ld", step->number);
+    char name[64];
+    snprintf(name, sizeof name, "ProfilerStep#%ld", step->number);
     Track track = {.file = file,
                    .epoch = profile_step_start(profile, &profile->steps.items[0]),
                    .labels = labels,
                    .kernel_count = profile->kernel_count};
     for (; track.thread < profile->threads; track.thread++) {
-        track.marks = profile_thread_marks(profile, step, track.thread);
+        track.spans = profile_thread_spans(profile, step, track.thread);
         put_track(&track, name);
     }
 }

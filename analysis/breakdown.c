@@ -1,7 +1,6 @@
-#include "cli/breakdown.h"
+#include "analysis/breakdown.h"
 
 #include <assert.h>
-#include <math.h>
 
 #include "base/map.h"
 
@@ -91,7 +90,7 @@ static int layer_row(const Grouping *grouping, int kernel) {
     return find_row(&grouping->row_of_layer, layer_key(grouping, range));
 }
 
-static void list_once(Grouping *grouping, int row, Words *words, const char *word) {
+static void list_once(Grouping *grouping, int row, Strings *words, const char *word) {
     const char *key = arena_printf(grouping->arena, "%d %s", row, word);
     if (*word && !map_get(&grouping->words, key)) {
         map_put(&grouping->words, key, grouping);
@@ -138,18 +137,9 @@ static Charge add_kernel(Grouping *grouping, int kernel) {
     return (Charge){own, update};
 }
 
-double *breakdown_medians(Arena *arena, const Profile *profile, const Charge *charges, int count) {
-    if (profile)
-        return profile_medians(profile, charges, count);
-    double *unknown = ARENA_NEW(arena, double, count);
-    for (int i = 0; i < count; i++)
-        unknown[i] = NAN;
-    return unknown;
-}
-
 static void add_self_times(Grouping *grouping, const Profile *profile) {
     int count = grouping->rows.count;
-    const double *seconds = breakdown_medians(grouping->arena, profile, grouping->charges, count);
+    const double *seconds = profile_medians(grouping->arena, profile, grouping->charges, count);
     for (int i = 0; i < count; i++) {
         BreakdownRow *row = row_at(grouping, i);
         row->self.seconds = seconds[i];
@@ -176,7 +166,7 @@ static void add_totals(Grouping *grouping, const Profile *profile) {
     Charge *apart = ARENA_NEW(grouping->arena, Charge, count);
     for (int i = 0; i < count; i++)
         apart[i] = (Charge){i, count + i};
-    const double *seconds = breakdown_medians(grouping->arena, profile, apart, 2 * count);
+    const double *seconds = profile_medians(grouping->arena, profile, apart, 2 * count);
     for (int i = 0; i < count; i++)
         charge_causes(grouping, i, seconds[i], seconds[count + i]);
 
@@ -213,14 +203,9 @@ Breakdown breakdown_create(Arena *arena, const Plan *plan, const Profile *profil
     return grouping.rows;
 }
 
-const double *breakdown_phase_seconds(const Plan *plan, const Profile *profile) {
-    Charge *charges = ARENA_NEW(profile->arena, Charge, plan->ranges.count);
+const double *breakdown_phase_seconds(Arena *arena, const Plan *plan, const Profile *profile) {
+    Charge *charges = ARENA_NEW(arena, Charge, plan->ranges.count);
     for (int i = 0; i < plan->ranges.count; i++)
         charges[i] = (Charge){(int)plan->ranges.items[i].phase, PHASE_OPTIMIZER};
-    return profile_medians(profile, charges, PHASE_COUNT);
-}
-
-double breakdown_kernel_seconds(const Profile *profile) {
-    const Charge *all_to_first = ARENA_NEW(profile->arena, Charge, profile->kernel_count);
-    return profile_medians(profile, all_to_first, 1)[0];
+    return profile_medians(arena, profile, charges, PHASE_COUNT);
 }

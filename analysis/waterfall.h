@@ -3,8 +3,8 @@
 #ifndef STEPC_WATERFALL_H
 #define STEPC_WATERFALL_H
 
+#include "analysis/profile.h"
 #include "codegen/plan.h"
-#include "runtime/measure/profile.h"
 
 typedef enum {
     WATERFALL_AT_PEAK,
@@ -21,8 +21,8 @@ typedef struct {
 } Waterfall;
 
 // The parts add up to `step_seconds`. Only the unexplained one can be negative.
-Waterfall waterfall_create(const Plan *plan, const Profile *profile, double peak_gflops,
-                           double step_seconds);
+Waterfall waterfall_create(Arena *arena, const Plan *plan, const Profile *profile,
+                           double peak_gflops, double step_seconds);
 
 const char *waterfall_name(WaterfallPart part);
 

@@ -3,7 +3,7 @@
 #ifndef STEPC_KERNEL_LIST_H
 #define STEPC_KERNEL_LIST_H
 
-#include "cli/breakdown.h"
+#include "analysis/breakdown.h"
 
 typedef struct {
     const Range *first;

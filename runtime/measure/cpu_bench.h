@@ -1,0 +1,22 @@
+// A step on this machine's cores, set up to be measured: with warm or flushed caches, and with one
+// copy of the inputs or several in rotation.
+#ifndef STEPC_CPU_BENCH_H
+#define STEPC_CPU_BENCH_H
+
+#include "base/shape.h"
+#include "runtime/cpu/isa.h"
+#include "runtime/cpu/runner.h"
+#include "runtime/measure/bench.h"
+
+typedef struct {
+    const StepProgram *program;
+    Runner *runner;
+    const Isa *isa;
+    const Machine *machine;
+    Count bytes; // of the machine's memory that it takes
+} RunnableStep;
+
+// Measures the bandwidth too. NULL after an error. Stop it before the runner is destroyed.
+Bench *cpu_bench_create(Arena *arena, RunnableStep step, const MeasureOptions *options, Diag *diag);
+
+#endif

@@ -1,0 +1,114 @@
+#include "runtime/measure/gpu_bench.h"
+
+#include "base/units.h"
+#include "runtime/cuda/gpu_ceiling.h"
+#include "runtime/cuda/profiler.h"
+
+typedef struct {
+    Bench bench;
+    Card *card;
+    Gpu *step;
+    CudaAddress flush_buffer;
+    GpuCeiling ceiling;
+    GpuProfiler profiler;
+} GpuBench;
+
+static bool has_room(const GpuBench *gpu, size_t bytes, const char *option) {
+    return bytes <= card_free_bytes(gpu->card) ||
+           diag_error(gpu->bench.diag, "beside the step, the GPU has no memory for the %s of %s",
+                      units_scaled(gpu->bench.arena, (double)bytes, "B"), option);
+}
+
+static bool fill_pool(GpuBench *gpu, const Runner *mirror) {
+    size_t bytes = (size_t)gpu->step->layout->region_bytes[REGION_INPUT];
+    long copies = gpu->bench.conditions.input_copies = bench_input_copies(&gpu->bench, bytes);
+    if (!has_room(gpu, (size_t)(copies - 1) * bytes, "--input-pool"))
+        return false;
+    for (long i = 1; i < copies; i++)
+        gpu_add_inputs(gpu->step, mirror);
+    return true;
+}
+
+static bool make_flush_buffer(GpuBench *gpu) {
+    size_t bytes = gpu->card->l2_bytes ? gpu->card->l2_bytes : BLIND_FLUSH_BYTES;
+    if (!has_room(gpu, bytes, "--flush-cache"))
+        return false;
+    gpu->flush_buffer = card_allocate(gpu->card, bytes);
+    gpu->bench.conditions.flush_bytes = bytes;
+    return true;
+}
+
+static void plain_step(void *context) {
+    const GpuBench *gpu = context;
+    gpu_step(gpu->step);
+}
+
+static void profiled_step(void *context) {
+    GpuBench *gpu = context;
+    gpu_profiler_step(&gpu->profiler, gpu->bench.marks);
+}
+
+static void flush(void *context) {
+    const GpuBench *gpu = context;
+    CUDA_CALL(&gpu->card->cuda, cuMemsetD8Async, gpu->flush_buffer, 0,
+              gpu->bench.conditions.flush_bytes, gpu->card->stream);
+}
+
+static long read_clock(void *context) {
+    const GpuBench *gpu = context;
+    return card_nanoseconds(gpu->card);
+}
+
+static bool start_ceilings(void *context) {
+    GpuBench *gpu = context;
+    long n = gpu->bench.ceilings.side;
+    if (!has_room(gpu, gpu_ceiling_bytes(n), arena_printf(gpu->bench.arena, "--peak-n %ld", n)))
+        return false;
+    gpu->ceiling = gpu_ceiling_create(gpu->card, gpu->step->program->precision, n);
+    return true;
+}
+
+static void sample_ceilings(void *context) {
+    GpuBench *gpu = context;
+    double gflops = gpu_ceiling_sample(&gpu->ceiling);
+    LIST_PUSH(gpu->bench.arena, &gpu->bench.ceilings.cublas, gflops);
+}
+
+static bool changed_clock(void *context) {
+    GpuBench *gpu = context;
+    Bench *bench = &gpu->bench;
+    const Diag *no_cupti = &gpu->profiler.no_cupti;
+    if (!no_cupti->failed || bench->kernel_clock == KERNEL_CLOCK_EVENTS || bench->diag->failed)
+        return false;
+    diag_warn_because(bench->diag, "kernels are timed by events, which include launch gaps",
+                      no_cupti);
+    bench->kernel_clock = KERNEL_CLOCK_EVENTS;
+    return true;
+}
+
+static void start_profiler(void *context) {
+    GpuBench *gpu = context;
+    gpu->bench.kernel_clock = KERNEL_CLOCK_CUPTI;
+    gpu_profiler_start(&gpu->profiler, gpu->step);
+    changed_clock(gpu);
+}
+
+Bench *gpu_bench_create(Gpu *step, const Runner *mirror, const MeasureOptions *options) {
+    Card *card = step->card;
+    GpuBench *gpu = ARENA_NEW(card->arena, GpuBench, 1);
+    *gpu = (GpuBench){.card = card, .step = step};
+    Bench *bench = &gpu->bench;
+    *bench = bench_start(card->arena, options, 1, step->layout->kernel_count, card->cuda.diag);
+    bench->workload = (Workload){.call = plain_step,
+                                 .nanoseconds = read_clock,
+                                 .context = gpu,
+                                 .flush = options->flush_cache ? flush : NULL,
+                                 .profiled_call = profiled_step};
+    bench->fixed_trials = true;
+    bench->start_ceilings = start_ceilings;
+    bench->sample_ceilings = sample_ceilings;
+    bench->start_profiler = start_profiler;
+    bench->changed_clock = changed_clock;
+    bool ready = fill_pool(gpu, mirror) && (!options->flush_cache || make_flush_buffer(gpu));
+    return ready ? bench : NULL;
+}
