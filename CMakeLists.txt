@@ -55,9 +55,10 @@ add_module(ir base)
 add_module(frontend ir)
 add_module(codegen ir)
 add_module(runtime base ${TCC_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
-add_module(analysis codegen)
+add_module(analysis ir)
+add_module(report analysis)
 add_module(driver frontend codegen runtime analysis)
-add_module(cli driver)
+add_module(cli driver report)
 target_sources(base PRIVATE embedded_files.c)
 
 # The tile primitives are one source, built for each instruction set as `isa_NAME`.

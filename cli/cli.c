@@ -7,8 +7,8 @@
 #include "cli/help.h"
 #include "cli/html.h"
 #include "cli/interrupt.h"
-#include "cli/json.h"
 #include "cli/output.h"
+#include "report/json.h"
 
 static int print(const Text *text, Diag *diag) {
     return output_text(NULL, text, diag) ? STATUS_DONE : STATUS_FAILED;
@@ -31,7 +31,9 @@ static bool publish(const Command *command, const Job *job, const cJSON *report)
     Text json = {.arena = job->arena}, text = {.arena = job->arena};
     if (options->json || options->json_out)
         json_print(&json, report);
-    if (!options->json || options->html)
+    if (!command->render)
+        text = job->text;
+    else if (!options->json || options->html)
         command->render(&text, report);
     if (text.length && !json_string(report, "text")) // emitted code stays exact
         text_disarm(text.data);

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "cli/compare.h"
 #include "cli/render.h"
 #include "cli/sweep.h"
 
@@ -64,7 +63,6 @@ const Command command_table[] = {
         .examples = {"stepc compare before.json after.json",
                      "stepc compare before.json after.json --metric memory --threshold 1%"},
         .perform = command_compare,
-        .render = compare_render,
     },
     {
         .name = "devices",

@@ -2,7 +2,7 @@
 #ifndef STEPC_FIGURE_H
 #define STEPC_FIGURE_H
 
-#include "cli/json.h"
+#include "report/json.h"
 
 // In place of a figure that does not apply.
 #define FIGURE_NONE "--"

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/embedded.h"
-#include "cli/json.h"
+#include "report/json.h"
 
 #define TEMPLATES "report/templates/"
 

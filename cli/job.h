@@ -15,6 +15,7 @@ typedef struct {
     Progress *progress;
     bool wants_own_weights; // those in the model's folder, unless --weights is given
     const Model *model;     // NULL until it is loaded
+    Text text;              // of a command that renders its own
     int status;             // to exit with once the report is out, if that is not STATUS_DONE
 } Job;
 

@@ -136,9 +136,9 @@ static const Option tensors[] = {
 };
 
 static const Option comparison[] = {
-    {"--metric", "time|mfu|flops|memory", INTO(CHOICE, metric), FOR_COMPARE,
+    {"--metric", "time|mfu|flops|memory", INTO(ENUM, compare.metric), FOR_COMPARE,
      .help = "What to compare (default: time, or flops for counts)"},
-    {"--threshold", "PERCENT", INTO(PERCENT, threshold), FOR_COMPARE,
+    {"--threshold", "PERCENT", INTO(PERCENT, compare.threshold), FOR_COMPARE,
      .help = "The change that matters; 5 and 5% are the same", .preset = "5%"},
 };
 

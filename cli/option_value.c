@@ -25,7 +25,7 @@ static bool refuse(const Given *given, const char *wanted) {
 
 const char *option_choices(Arena *arena, const Option *option) {
     if (option->kind != OPTION_PASS)
-        return option->kind == OPTION_CHOICE ? option->value : NULL;
+        return option->kind == OPTION_CHOICE || option->kind == OPTION_ENUM ? option->value : NULL;
     Text passes = {.arena = arena};
     for (int i = 0; i < pipeline_pass_count(); i++)
         text_printf(&passes, "%s%s", i ? "|" : "", pipeline_pass_name(i));
@@ -40,6 +40,16 @@ static bool read_choice(const Given *given, const char **field) {
             return true;
     }
     return refuse(given, choices);
+}
+
+static bool read_enum(const Given *given, int *field) {
+    const char *word = NULL, *choices = given->option->value;
+    if (!read_choice(given, &word))
+        return false;
+    *field = 1;
+    for (const char *c = strstr(choices, word); c > choices; c--)
+        *field += c[-1] == '|';
+    return true;
 }
 
 static bool read_path(const Given *given, const char **field) {
@@ -140,6 +150,7 @@ bool option_set(Arena *arena, const Option *option, const char *value, Options *
     case OPTION_FLAG: *(bool *)field = true; break;
     case OPTION_CHOICE:
     case OPTION_PASS: return read_choice(&given, field);
+    case OPTION_ENUM: return read_enum(&given, field);
     case OPTION_PATH: return read_path(&given, field);
     case OPTION_WEIGHTS: return add_weights(&given, field);
     case OPTION_COUNT: return read_whole(&given, 1, field);

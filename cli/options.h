@@ -2,6 +2,7 @@
 #ifndef STEPC_OPTIONS_H
 #define STEPC_OPTIONS_H
 
+#include "analysis/compare.h"
 #include "frontend/frontend.h"
 #include "runtime/measure/bench.h"
 #include "runtime/tensors/load.h"
@@ -73,8 +74,7 @@ typedef struct {
     LIST(Axis) axes;
 
     Strings reports; // the old one and the new one
-    const char *metric;
-    double threshold;
+    CompareOptions compare;
 
     const char *json_out, *html, *csv;
     bool json, help;
@@ -84,6 +84,7 @@ typedef struct {
 typedef enum {
     OPTION_FLAG,     // bool
     OPTION_CHOICE,   // const char *: one of the words of Option.value, "train|infer"
+    OPTION_ENUM,     // an enum: the place of the word in Option.value, from 1
     OPTION_PASS,     // const char *: the name of a compiler pass
     OPTION_PATH,     // const char *: a path, or other text that is not empty
     OPTION_WEIGHTS,  // WeightsPaths: one more each time that it is given

@@ -5,7 +5,7 @@
 
 #include "base/units.h"
 #include "cli/figure.h"
-#include "cli/table.h"
+#include "report/table.h"
 
 enum { LINE_WIDTH = 100, LOSSES_AT_EACH_END = 5, FEW_SETTINGS = 8 };
 

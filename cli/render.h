@@ -3,7 +3,7 @@
 #ifndef STEPC_RENDER_H
 #define STEPC_RENDER_H
 
-#include "cli/json.h"
+#include "report/json.h"
 
 void render_run(Text *out, const cJSON *report);
 void render_count(Text *out, const cJSON *report);

@@ -8,7 +8,7 @@
 
 #include "base/units.h"
 #include "cli/figure.h"
-#include "cli/table.h"
+#include "report/table.h"
 
 enum { TREE_INDENT = 2, SHAPES_WIDTH = 23 };
 

@@ -5,7 +5,7 @@
 
 #include "base/units.h"
 #include "cli/figure.h"
-#include "cli/table.h"
+#include "report/table.h"
 
 static const char *peak_cell(const Text *out, const cJSON *device, const char *dtype) {
     double tflops = json_number(json_get(device, "dense_tflops"), dtype);

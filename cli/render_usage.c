@@ -6,7 +6,7 @@
 
 #include "base/units.h"
 #include "cli/figure.h"
-#include "cli/table.h"
+#include "report/table.h"
 
 static const char *peak_rate(const Text *out, const cJSON *report) {
     return units_scaled(out->arena, json_number(report, "peak_used_gflops") * 1e9, "FLOP/s");

@@ -2,7 +2,7 @@
 #include "cli/render.h"
 
 #include "cli/figure.h"
-#include "cli/table.h"
+#include "report/table.h"
 
 static void put_parts(Text *out, const cJSON *report) {
     double step = json_number(report, "median_step_s");

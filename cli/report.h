@@ -5,10 +5,10 @@
 #include "analysis/breakdown.h"
 #include "analysis/kernel_list.h"
 #include "cli/engine.h"
-#include "cli/json.h"
 #include "cli/measure.h"
 #include "cli/peak.h"
 #include "cli/share.h"
+#include "report/json.h"
 
 enum { REPORT_SCHEMA = 1 };
 

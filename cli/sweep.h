@@ -2,7 +2,7 @@
 #ifndef STEPC_SWEEP_H
 #define STEPC_SWEEP_H
 
-#include "cli/json.h"
+#include "report/json.h"
 
 // "batch=16 threads=2", of a run's `point`.
 const char *sweep_point_label(Arena *arena, const cJSON *point);

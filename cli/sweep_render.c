@@ -6,7 +6,7 @@
 
 #include "cli/figure.h"
 #include "cli/render.h"
-#include "cli/table.h"
+#include "report/table.h"
 
 // The last column is for the error of a point that failed.
 static const char *const headings[] = {"Step", "IQR", "Tokens/s", "GFLOP/s", "MFU", "Memory", ""};

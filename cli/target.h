@@ -2,8 +2,8 @@
 #ifndef STEPC_TARGET_H
 #define STEPC_TARGET_H
 
-#include "cli/json.h"
 #include "cli/measure.h"
+#include "report/json.h"
 
 struct Target {
     // Plans the step, and writes what `emit` prints.

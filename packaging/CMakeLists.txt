@@ -14,8 +14,8 @@ add_custom_command(OUTPUT stepc.1.gz COMMAND gzip -9nkf stepc.1 DEPENDS stepc.1 
 # libtcc is static and under the LGPL, so users get the rest of stepc as an object to link again.
 add_custom_command(OUTPUT stepc.o
   COMMAND ${CMAKE_LINKER} -r -o stepc.o $<TARGET_OBJECTS:stepc> $<TARGET_FILE:cli>
-    $<TARGET_FILE:driver> $<TARGET_FILE:analysis> $<TARGET_FILE:frontend> $<TARGET_FILE:codegen>
-    $<TARGET_FILE:runtime> $<TARGET_FILE:ir> $<TARGET_FILE:base>
+    $<TARGET_FILE:driver> $<TARGET_FILE:report> $<TARGET_FILE:analysis> $<TARGET_FILE:frontend>
+    $<TARGET_FILE:codegen> $<TARGET_FILE:runtime> $<TARGET_FILE:ir> $<TARGET_FILE:base>
   DEPENDS stepc VERBATIM)
 
 add_custom_target(installed ALL DEPENDS stepc.1.gz stepc.bash stepc.o)

@@ -1,4 +1,4 @@
-#include "cli/json.h"
+#include "report/json.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -23,6 +23,12 @@ void json_add_strings(cJSON *object, const char *key, const char *const *strings
     cJSON *array = cJSON_AddArrayToObject(object, key);
     for (int i = 0; i < count; i++)
         cJSON_AddItemToArray(array, cJSON_CreateString(strings[i]));
+}
+
+void json_add_numbers(cJSON *object, const char *key, const double *numbers, int count) {
+    cJSON *array = cJSON_AddArrayToObject(object, key);
+    for (int i = 0; i < count; i++)
+        cJSON_AddItemToArray(array, cJSON_CreateNumber(numbers[i]));
 }
 
 void json_add_count_or_null(Arena *arena, cJSON *object, const char *key, Count count) {
@@ -57,6 +63,13 @@ double json_number(const cJSON *object, const char *key) {
 const char *json_string(const cJSON *object, const char *key) {
     const cJSON *item = json_get(object, key);
     return item ? item->valuestring : NULL;
+}
+
+const char *json_compact(Arena *arena, const cJSON *json) {
+    char *printed = cJSON_PrintUnformatted(json);
+    const char *text = arena_string(arena, printed, strlen(printed));
+    cJSON_free(printed);
+    return text;
 }
 
 void json_print(Text *out, const cJSON *json) {

@@ -12,6 +12,7 @@ void json_add_count(Arena *arena, cJSON *object, const char *key, Count count);
 void json_add_number(cJSON *object, const char *key, double number);
 void json_add_string(cJSON *object, const char *key, const char *string);
 void json_add_strings(cJSON *object, const char *key, const char *const *strings, int count);
+void json_add_numbers(cJSON *object, const char *key, const double *numbers, int count);
 
 // For a count that is 0 where it does not apply.
 void json_add_count_or_null(Arena *arena, cJSON *object, const char *key, Count count);
@@ -30,6 +31,9 @@ double json_number(const cJSON *object, const char *key);
 
 // A string, or the digits of a count.
 const char *json_string(const cJSON *object, const char *key);
+
+// Its text on one line.
+const char *json_compact(Arena *arena, const cJSON *json);
 
 // Indented, with a line end after it.
 void json_print(Text *out, const cJSON *json);

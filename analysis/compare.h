@@ -1,0 +1,61 @@
+// A verdict on two stored reports, or on each point that two sweeps share. docs/commands.md gives
+// the rules.
+#ifndef STEPC_COMPARE_H
+#define STEPC_COMPARE_H
+
+#include "analysis/stored.h"
+
+// Unless one is chosen, it is the FLOPs of two counts and otherwise the time.
+typedef enum {
+    METRIC_UNCHOSEN,
+    METRIC_TIME,
+    METRIC_MFU,
+    METRIC_FLOPS,
+    METRIC_MEMORY,
+    METRIC_COUNT
+} Metric;
+
+// In rising order of concern: the verdict on a sweep is the last that any point got.
+typedef enum { VERDICT_SAME, VERDICT_FASTER, VERDICT_UNSURE, VERDICT_SLOWER } Verdict;
+
+extern const char *const compare_metric_names[METRIC_COUNT];
+
+typedef struct {
+    Metric metric;
+    double threshold; // a fraction
+} CompareOptions;
+
+// The kernels of one name, summed, in FLOPs if those are compared and else in seconds.
+typedef struct {
+    const char *name;
+    double old, new;
+} KernelChange;
+
+typedef LIST(KernelChange) KernelChanges;
+
+// Changes are new over old, less 1.
+typedef struct {
+    const char *label; // NULL outside a sweep
+    Fact point;
+    Verdict verdict;
+    StoredFigure old, new;
+    double change, low, high;
+    double ceiling_change; // the drift that was allowed for, or NaN
+    KernelChanges kernels; // those that changed most
+} RunComparison;
+
+typedef struct {
+    Metric metric;
+    double threshold;
+    Verdict verdict;
+    LIST(RunComparison) runs; // at least one
+} Comparison;
+
+// It also warns of what makes the two less than comparable.
+bool compare_reports(Arena *arena, const StoredReport *old, const StoredReport *new,
+                     CompareOptions options, Comparison *comparison, Diag *diag);
+
+// Whether it is a count, which has no noise.
+bool compare_is_exact(Metric metric);
+
+#endif

@@ -1,0 +1,30 @@
+// The parts of a comparison that look at one pair of runs.
+#ifndef STEPC_COMPARE_RUNS_H
+#define STEPC_COMPARE_RUNS_H
+
+#include "analysis/compare.h"
+
+typedef struct {
+    const StoredRun *old, *new;
+} RunPair;
+
+// Natural logarithms of new over old, so that changes add and a gain mirrors a loss.
+typedef struct {
+    double estimate, low, high;
+    double drift; // of the ceiling; NaN if the two ceilings cannot be compared
+} Change;
+
+// A missing fact differs from any that is there.
+bool compare_differs(Fact old, Fact new);
+
+// Both need positive times.
+Change compare_time(Arena *arena, RunPair pair);
+Change compare_mfu(Arena *arena, RunPair pair);
+
+// Old figures are multiplied by `scale` to rank the kernels, as if the machine had not drifted.
+KernelChanges compare_kernels(Arena *arena, RunPair pair, Metric metric, double scale);
+
+// Warns of the ways in which the machines or the models differ, of each only once.
+void compare_warn(Arena *arena, RunPair pair, Diag *diag);
+
+#endif

@@ -1,0 +1,17 @@
+// A point of a sweep as people read it. Its values can be of any of JSON's types.
+#ifndef STEPC_REPORT_POINT_H
+#define STEPC_REPORT_POINT_H
+
+#include "report/json.h"
+
+// A value as it was typed. What reads as JSON keeps its type, and a whole number all its digits.
+// The caller deletes it.
+cJSON *point_value(const char *typed);
+
+// A string as it is, nothing for null, and any other value as JSON.
+const char *point_value_text(Arena *arena, const cJSON *value);
+
+// "batch=16 threads=2"
+const char *point_label(Arena *arena, const cJSON *point);
+
+#endif

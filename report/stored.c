@@ -1,0 +1,148 @@
+#include "report/stored.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "base/source_text.h"
+#include "report/point.h"
+#include "report/report.h"
+
+// A sweep's report can be far larger than any model's source.
+enum { MOST_BYTES = 1 << 28, DIGITS_OF_DOUBLE = 15 };
+
+// Long counts become digits, which cJSON compares and prints as they are.
+static void keep_counts_exact(cJSON *json) {
+    const char *digits = json_file_digits(json);
+    if (digits && *digits != '-' && strlen(digits) > DIGITS_OF_DOUBLE)
+        json->type = cJSON_Raw | cJSON_IsReference;
+    for (cJSON *item = json->child; item; item = item->next)
+        keep_counts_exact(item);
+}
+
+static cJSON *read_json(Arena *arena, const char *path, Diag *diag) {
+    Text bytes = {.arena = arena};
+    if (source_read_bytes(path, MOST_BYTES, &bytes))
+        diag_error(diag, "cannot read %s: %s", path, strerror(errno));
+    else if (bytes.length > MOST_BYTES)
+        diag_error(diag, "%s is too large to be a report", path);
+    const Source *source = diag->failed ? NULL : source_from_bytes(path, bytes, MOST_BYTES, diag);
+    cJSON *json = source ? json_file_parse(arena, source, diag) : NULL;
+    if (json)
+        keep_counts_exact(json);
+    return json;
+}
+
+static const cJSON *member(const cJSON *object, const char *key) {
+    return json_file_member(object, key);
+}
+
+static StoredFigure figure_of(const cJSON *json) {
+    if (cJSON_IsRaw(json))
+        return (StoredFigure){json->valuedouble, json->valuestring};
+    return (StoredFigure){cJSON_GetNumberValue(json), NULL};
+}
+
+static double number(const cJSON *object, const char *key) {
+    return figure_of(member(object, key)).value;
+}
+
+static Samples read_samples(Arena *arena, const cJSON *numbers) {
+    Samples samples = {0};
+    const cJSON *item = NULL;
+    cJSON_ArrayForEach(item, numbers) {
+        LIST_PUSH(arena, &samples, figure_of(item).value);
+    }
+    return samples;
+}
+
+static StoredKernels read_kernels(Arena *arena, const cJSON *rows) {
+    StoredKernels kernels = {0};
+    const cJSON *row = NULL;
+    cJSON_ArrayForEach(row, rows) {
+        const char *name = cJSON_GetStringValue(member(row, "name"));
+        if (name)
+            LIST_PUSH(arena, &kernels,
+                      (StoredKernel){name, number(row, "self_s"), number(row, "flops")});
+    }
+    return kernels;
+}
+
+static const char *ceiling_size(const cJSON *run) {
+    const char *source = cJSON_GetStringValue(member(run, "peak_source"));
+    const char *size = source ? strstr(source, "n = ") : NULL;
+    return size ? size : "";
+}
+
+static StoredRun read_run(Arena *arena, const cJSON *run) {
+    const cJSON *point = member(run, "point"), *machine = member(run, "machine");
+    return (StoredRun){
+        .failed = member(run, "error"),
+        .timed = member(run, "median_step_s"),
+        .simulated = cJSON_IsTrue(member(run, "simulated")),
+        .label = cJSON_IsObject(point) ? point_label(arena, point) : NULL,
+        .seconds = figure_of(member(run, "median_step_s")),
+        .mfu = figure_of(member(run, "mfu")),
+        .flops = figure_of(member(run, "flops_per_step")),
+        .memory = figure_of(member(member(run, "memory"), "total")),
+        .iqr_seconds = number(run, "iqr_step_s"),
+        .round_medians = read_samples(arena, member(run, "round_medians_s")),
+        .ceiling_samples = read_samples(arena, member(run, "ceiling_samples_gflops")),
+        .matmul_ceiling = number(run, "matmul_peak_gflops"),
+        .ceiling_size = ceiling_size(run),
+        .has_kernels = member(run, "kernel_list"),
+        .kernels = read_kernels(arena, member(run, "kernel_list")),
+        .table_rows = read_kernels(arena, member(run, "breakdown")),
+        .whole = run,
+        .point = point,
+        .shape = member(run, "shape"),
+        .group_by = member(run, "group_by"),
+        .model = member(run, "model"),
+        .mode = member(run, "mode"),
+        .dtype = member(run, "dtype"),
+        .attention_flops = member(run, "attention_flops"),
+        .flops_per_step = member(run, "flops_per_step"),
+        .gpu = member(run, "gpu"),
+        .threads = member(run, "threads"),
+        .timing_method = member(run, "timing_method"),
+        .flush_cache = member(run, "flush_cache"),
+        .input_pool = member(run, "input_pool"),
+        .machine = {member(machine, "cpu"), member(machine, "gpu"), member(machine, "isa"),
+                    member(machine, "cores")},
+    };
+}
+
+// False if the tree is not that of a step or of a sweep.
+static bool read_runs(Arena *arena, StoredReport *report) {
+    const cJSON *runs = member(report->tree, "runs"), *json = NULL;
+    report->is_sweep = runs;
+    if (!runs) {
+        LIST_PUSH(arena, &report->runs, read_run(arena, report->tree));
+        return report->runs.items[0].flops.value >= 0;
+    }
+    cJSON_ArrayForEach(json, runs) {
+        StoredRun run = read_run(arena, json);
+        if (!run.label || !(run.failed || run.flops.value >= 0))
+            return false;
+        LIST_PUSH(arena, &report->runs, run);
+    }
+    return cJSON_IsArray(runs);
+}
+
+bool stored_open(Arena *arena, const char *path, StoredReport *report, Diag *diag) {
+    *report = (StoredReport){.path = path, .tree = read_json(arena, path, diag)};
+    if (!report->tree)
+        return false;
+    double schema = number(report->tree, "schema");
+    if (schema > REPORT_SCHEMA)
+        return diag_error(diag, "%s has schema %g, from a newer stepc; this one reads schema %d",
+                          path, schema, REPORT_SCHEMA);
+    if (schema == REPORT_SCHEMA && read_runs(arena, report))
+        return true;
+    diag_error(diag, "%s is not a report of run, count or sweep", path);
+    diag_note(diag, "'stepc run MODEL --json-out FILE' writes one");
+    return false;
+}
+
+void stored_close(StoredReport *report) {
+    cJSON_Delete(report->tree);
+}
