@@ -6,12 +6,17 @@
 
 enum { NO_ROW = -1 };
 
+const char *const breakdown_group_names[] = {[GROUP_BY_OP] = "op",
+                                             [GROUP_BY_SHAPE] = "shape",
+                                             [GROUP_BY_MODULE] = "module",
+                                             [GROUP_BY_LINE] = "line"};
+
 typedef struct {
     Arena *arena;
     const Plan *plan;
     GroupBy by;
     ModuleTree modules; // if grouped by them, they are the first rows
-    Breakdown rows;
+    BreakdownRows rows;
     Map row_of_key, row_of_layer; // to an int
     Map words;                    // those that rows have listed already
     Charge *charges;              // the rows of each kernel
@@ -186,26 +191,26 @@ static void add_module_rows(Grouping *grouping, bool fold) {
     }
 }
 
-Breakdown breakdown_create(Arena *arena, const Plan *plan, const Profile *profile, GroupBy by) {
+Breakdown breakdown_create(Arena *arena, const Plan *plan, const Profile *profile,
+                           TableOptions options) {
     Grouping grouping = {.arena = arena,
                          .plan = plan,
-                         .by = by,
+                         .by = options.group_by,
                          .row_of_key.arena = arena,
                          .row_of_layer.arena = arena,
                          .words.arena = arena,
                          .charges = ARENA_NEW(arena, Charge, plan->ranges.count)};
-    if (by == GROUP_BY_MODULE)
+    if (grouping.by == GROUP_BY_MODULE)
         add_module_rows(&grouping, !profile);
     for (int i = 0; i < plan->ranges.count; i++)
         grouping.charges[i] = add_kernel(&grouping, i);
     add_self_times(&grouping, profile);
     add_totals(&grouping, profile);
-    return grouping.rows;
-}
 
-const double *breakdown_phase_seconds(Arena *arena, const Plan *plan, const Profile *profile) {
-    Charge *charges = ARENA_NEW(arena, Charge, plan->ranges.count);
-    for (int i = 0; i < plan->ranges.count; i++)
-        charges[i] = (Charge){(int)plan->ranges.items[i].phase, PHASE_OPTIMIZER};
-    return profile_medians(arena, profile, charges, PHASE_COUNT);
+    Breakdown breakdown = {.options = options, .rows = grouping.rows};
+    bool has_order = options.sort_by != SORT_BY_TREE || grouping.by == GROUP_BY_MODULE;
+    breakdown_sort(&breakdown, has_order ? options.sort_by : SORT_BY_FLOPS);
+    for (int i = 0; i < breakdown.rows.count; i++)
+        tally_add(&breakdown.sum, breakdown.rows.items[i].self);
+    return breakdown;
 }

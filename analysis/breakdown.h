@@ -6,7 +6,33 @@
 #include "analysis/modules.h"
 #include "analysis/profile.h"
 
-typedef enum { GROUP_BY_OP, GROUP_BY_SHAPE, GROUP_BY_MODULE, GROUP_BY_LINE } GroupBy;
+typedef enum {
+    GROUP_BY_OP,
+    GROUP_BY_SHAPE,
+    GROUP_BY_MODULE,
+    GROUP_BY_LINE,
+    GROUP_BY_COUNT
+} GroupBy;
+
+// Greatest first. Where there are no times, FLOPs stand in for them. Unless an order is chosen,
+// modules keep that of their tree, and other rows go by their FLOPs.
+typedef enum {
+    SORT_BY_TREE,
+    SORT_BY_SELF,
+    SORT_BY_TOTAL,
+    SORT_BY_FLOPS,
+    SORT_BY_CALLS,
+    SORT_BY_COUNT
+} SortBy;
+
+extern const char *const breakdown_group_names[GROUP_BY_COUNT];
+extern const char *const breakdown_sort_names[SORT_BY_COUNT];
+
+typedef struct {
+    GroupBy group_by;
+    SortBy sort_by;
+    long row_limit; // of those that are printed; -1 for all
+} TableOptions;
 
 typedef struct {
     long calls;
@@ -27,19 +53,22 @@ typedef struct {
     Strings layers, shapes, sources; // of its kernels, each once
 } BreakdownRow;
 
-typedef LIST(BreakdownRow) Breakdown;
+typedef LIST(BreakdownRow) BreakdownRows;
 
-// The rows come in the model's order. Without a profile, repeated modules are folded; with one they
-// stay apart, since their times differ.
-Breakdown breakdown_create(Arena *arena, const Plan *plan, const Profile *profile, GroupBy by);
+typedef struct {
+    TableOptions options; // with the order that was used
+    BreakdownRows rows;
+    Tally sum; // of the rows' own figures
+} Breakdown;
 
-// Greatest first. `key` is a word of --sort-by. Where there are no times, FLOPs stand in for them.
-void breakdown_sort(Breakdown *rows, const char *key);
+// Without a profile, repeated modules are folded; with one they stay apart, since their times
+// differ.
+Breakdown breakdown_create(Arena *arena, const Plan *plan, const Profile *profile,
+                           TableOptions options);
+
+void breakdown_sort(Breakdown *breakdown, SortBy by);
 
 // "net.model:12", or "" for a kernel that no line caused.
 const char *breakdown_source(Arena *arena, const Range *range);
-
-// The median seconds of each Phase.
-const double *breakdown_phase_seconds(Arena *arena, const Plan *plan, const Profile *profile);
 
 #endif

@@ -1,8 +1,13 @@
-// The orders of --sort-by. Ties fall to what else is known of the rows, and last to their names.
+// The orders of the rows. Ties fall to what else is known of the rows, and last to their names.
 #include "analysis/breakdown.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+const char *const breakdown_sort_names[] = {[SORT_BY_SELF] = "self",
+                                            [SORT_BY_TOTAL] = "total",
+                                            [SORT_BY_FLOPS] = "flops",
+                                            [SORT_BY_CALLS] = "calls"};
 
 // Equal if either is NaN.
 #define GREATEST_FIRST(a, b) (((a) < (b)) - ((a) > (b)))
@@ -37,12 +42,13 @@ static int by_calls(const void *left, const void *right) {
     return order ? order : by_self(a, b);
 }
 
-void breakdown_sort(Breakdown *rows, const char *key) {
-    static const struct {
-        const char *key;
-        int (*compare)(const void *, const void *);
-    } orders[] = {{"self", by_self}, {"total", by_total}, {"flops", by_flops}, {"calls", by_calls}};
-    for (int i = 0; i < COUNT_OF(orders); i++)
-        if (rows->count > 0 && strcmp(orders[i].key, key) == 0)
-            qsort(rows->items, (size_t)rows->count, sizeof *rows->items, orders[i].compare);
+void breakdown_sort(Breakdown *breakdown, SortBy by) {
+    static int (*const orders[])(const void *, const void *) = {[SORT_BY_SELF] = by_self,
+                                                                [SORT_BY_TOTAL] = by_total,
+                                                                [SORT_BY_FLOPS] = by_flops,
+                                                                [SORT_BY_CALLS] = by_calls};
+    BreakdownRows *rows = &breakdown->rows;
+    breakdown->options.sort_by = by;
+    if (by != SORT_BY_TREE && rows->count > 0)
+        qsort(rows->items, (size_t)rows->count, sizeof *rows->items, orders[by]);
 }

@@ -14,9 +14,9 @@ typedef struct {
     Arena *arena;
     const char *table;
     Diag *diag;
-} Reader;
+} DeviceReader;
 
-static void refuse(const Reader *reader, const char *key, const char *wanted) {
+static void refuse(const DeviceReader *reader, const char *key, const char *wanted) {
     diag_error(reader->diag, "%s: a device's \"%s\" must be %s", reader->table, key, wanted);
 }
 
@@ -26,11 +26,11 @@ static const cJSON *member(const cJSON *row, const char *key) {
     return cJSON_IsNull(item) ? NULL : item;
 }
 
-static const char *copy(const Reader *reader, const char *string) {
+static const char *copy(const DeviceReader *reader, const char *string) {
     return arena_string(reader->arena, string, strlen(string));
 }
 
-static double read_number(const Reader *reader, const cJSON *row, const char *key) {
+static double read_number(const DeviceReader *reader, const cJSON *row, const char *key) {
     const cJSON *item = member(row, key);
     if (item && cJSON_IsNumber(item) && item->valuedouble > 0 && isfinite(item->valuedouble))
         return item->valuedouble;
@@ -39,7 +39,7 @@ static double read_number(const Reader *reader, const cJSON *row, const char *ke
     return NAN;
 }
 
-static const char *read_text(const Reader *reader, const cJSON *row, const char *key) {
+static const char *read_text(const DeviceReader *reader, const cJSON *row, const char *key) {
     const cJSON *item = member(row, key);
     if (item && cJSON_IsString(item))
         return copy(reader, item->valuestring);
@@ -48,9 +48,9 @@ static const char *read_text(const Reader *reader, const cJSON *row, const char 
     return NULL;
 }
 
-static DeviceTexts read_texts(const Reader *reader, const cJSON *row, const char *key) {
+static Strings read_texts(const DeviceReader *reader, const cJSON *row, const char *key) {
     const cJSON *list = member(row, key);
-    DeviceTexts texts = {0};
+    Strings texts = {0};
     for (const cJSON *item = list ? list->child : NULL; item; item = item->next)
         if (cJSON_IsString(item))
             LIST_PUSH(reader->arena, &texts, copy(reader, item->valuestring));
@@ -59,7 +59,7 @@ static DeviceTexts read_texts(const Reader *reader, const cJSON *row, const char
     return texts;
 }
 
-static void read_peaks(const Reader *reader, const cJSON *row, Device *device) {
+static void read_peaks(const DeviceReader *reader, const cJSON *row, Device *device) {
     const cJSON *peaks = member(row, "dense_tflops");
     for (const cJSON *item = cJSON_IsObject(peaks) ? peaks->child : NULL; item; item = item->next) {
         DevicePeak peak = {copy(reader, item->string), read_number(reader, peaks, item->string)};
@@ -70,7 +70,7 @@ static void read_peaks(const Reader *reader, const cJSON *row, Device *device) {
         refuse(reader, "dense_tflops", "its peaks, such as {\"bf16\": 312, \"fp32\": 19.5}");
 }
 
-static Device read_device(const Reader *reader, const cJSON *row) {
+static Device read_device(const DeviceReader *reader, const cJSON *row) {
     double nominal = read_number(reader, row, "memory_gb_nominal") * 1e9;
     double reported = read_number(reader, row, "memory_bytes_reported");
     Device device = {
@@ -92,7 +92,7 @@ static Device read_device(const Reader *reader, const cJSON *row) {
 }
 
 // Deletes `json`, which is NULL if it could not be read.
-static DeviceList read_table(const Reader *reader, cJSON *json) {
+static DeviceList read_table(const DeviceReader *reader, cJSON *json) {
     DeviceList devices = {0};
     for (const cJSON *row = json && cJSON_IsArray(json) ? json->child : json; row; row = row->next)
         LIST_PUSH(reader->arena, &devices, read_device(reader, row));
@@ -102,14 +102,14 @@ static DeviceList read_table(const Reader *reader, cJSON *json) {
 
 bool devices_read(Arena *arena, const char *path, DeviceList *devices, Diag *diag) {
     cJSON *json = json_file_read(arena, path, MAX_FILE_BYTES, diag);
-    *devices = read_table(&(Reader){arena, path, diag}, json);
+    *devices = read_table(&(DeviceReader){arena, path, diag}, json);
     return !diag->failed;
 }
 
 DeviceList devices_built_in(Arena *arena) {
     Diag diag = {.message.arena = arena};
     cJSON *json = json_file_parse(arena, embedded_find("analysis/devices.json"), &diag);
-    DeviceList devices = read_table(&(Reader){arena, "the device table", &diag}, json);
+    DeviceList devices = read_table(&(DeviceReader){arena, "the device table", &diag}, json);
     assert(!diag.failed);
     return devices;
 }
@@ -132,9 +132,9 @@ const char *device_name(const Device *device) {
     return device->driver_names.count ? device->driver_names.items[0] : device->id;
 }
 
-double device_tflops(const Device *device, const char *dtype) {
+double device_tflops(const Device *device, Precision precision) {
     for (int i = 0; i < device->peaks.count; i++)
-        if (strcmp(device->peaks.items[i].dtype, dtype) == 0)
+        if (strcmp(device->peaks.items[i].dtype, precision_name(precision)) == 0)
             return device->peaks.items[i].tflops;
     return NAN;
 }

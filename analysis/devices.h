@@ -4,8 +4,7 @@
 #define STEPC_DEVICES_H
 
 #include "base/diag.h"
-
-typedef LIST(const char *) DeviceTexts;
+#include "base/precision.h"
 
 // Dense: without 2:4 sparsity.
 typedef struct {
@@ -16,7 +15,7 @@ typedef struct {
 // What is not known is NaN or NULL.
 typedef struct {
     const char *id;
-    DeviceTexts driver_names;
+    Strings driver_names;
     const char *arch; // "sm_90"
     LIST(DevicePeak) peaks;
     double bandwidth;    // of its memory, in bytes a second
@@ -24,7 +23,7 @@ typedef struct {
     double l2_bytes;
     double parts; // the figures are those of a package that the driver shows as this many devices
     const char *notes;
-    DeviceTexts sources;
+    Strings sources;
     const char *table; // where it was read: "the device table", or a file's path
 } Device;
 
@@ -39,10 +38,14 @@ DeviceList devices_built_in(Arena *arena);
 // of a name never matches, since an A10 is no A100.
 const Device *devices_find(const DeviceList *devices, const char *name);
 
+// The one that a user means by `name`: a row of the table, or else the file of that name. NULL
+// after an error.
+const Device *devices_choose(Arena *arena, const char *name, Diag *diag);
+
 // The first of its driver's names, else its id.
 const char *device_name(const Device *device);
 
-// NaN if it lacks that type.
-double device_tflops(const Device *device, const char *dtype);
+// NaN if it lacks that precision.
+double device_tflops(const Device *device, Precision precision);
 
 #endif

@@ -14,6 +14,8 @@ typedef enum {
     PRECISION_COUNT
 } Precision;
 
+extern const char *const precision_names[PRECISION_COUNT];
+
 const char *precision_name(Precision precision);
 
 // The type of such a product's operands.

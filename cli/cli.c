@@ -5,9 +5,9 @@
 
 #include "cli/colour.h"
 #include "cli/help.h"
-#include "cli/html.h"
 #include "cli/interrupt.h"
 #include "cli/output.h"
+#include "report/html.h"
 #include "report/json.h"
 
 static int print(const Text *text, Diag *diag) {
@@ -19,28 +19,24 @@ static int usage_error(const Command *command, Diag *diag) {
     return STATUS_USAGE;
 }
 
-static bool save_page(const Job *job, const cJSON *report, const Text *printed) {
+static bool save_page(const Job *job, const Report *report) {
     Text page = {.arena = job->arena};
-    html_render(&page, job, report, text_string(printed));
+    html_render(&page, report);
     return output_text(job->options->html, &page, job->diag);
 }
 
 // The report is printed even if its files cannot be written, since it may have taken long to make.
-static bool publish(const Command *command, const Job *job, const cJSON *report) {
+static bool publish(const Job *job, const Report *report) {
     const Options *options = job->options;
-    Text json = {.arena = job->arena}, text = {.arena = job->arena};
+    Text json = {.arena = job->arena};
     if (options->json || options->json_out)
-        json_print(&json, report);
-    if (!command->render)
-        text = job->text;
-    else if (!options->json || options->html)
-        command->render(&text, report);
-    if (text.length && !json_string(report, "text")) // emitted code stays exact
-        text_disarm(text.data);
+        json_print(&json, report->json);
+    if (!report->is_code)
+        text_disarm(report->text.data);
     bool saved = !options->json_out || output_text(options->json_out, &json, job->diag);
-    if (options->html && !save_page(job, report, &text))
+    if (options->html && !save_page(job, report))
         saved = false;
-    return output_text(NULL, options->json ? &json : &text, job->diag) && saved;
+    return output_text(NULL, options->json ? &json : &report->text, job->diag) && saved;
 }
 
 static int perform(Arena *arena, const Command *command, const Options *options, Diag *diag) {
@@ -49,10 +45,11 @@ static int perform(Arena *arena, const Command *command, const Options *options,
     if (options->html && !output_check(arena, options->html, diag))
         return STATUS_FAILED;
     Job job = job_start(arena, options, diag);
-    cJSON *report = command->perform(&job);
+    Report report = {0};
+    bool performed = command->perform(&job, &report);
     job_finish(&job);
-    bool done = report && publish(command, &job, report);
-    cJSON_Delete(report);
+    bool done = performed && publish(&job, &report);
+    cJSON_Delete(report.json);
     return done || job.status == STATUS_INTERRUPTED ? job.status : STATUS_FAILED;
 }
 

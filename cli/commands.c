@@ -2,9 +2,6 @@
 
 #include <string.h>
 
-#include "cli/render.h"
-#include "cli/sweep.h"
-
 const Command command_table[] = {
     {
         .name = "run",
@@ -14,7 +11,6 @@ const Command command_table[] = {
                      "stepc run mlp --adamw forloop --trace-dir traces",
                      "stepc run resnet18 --mode infer --group-by shape --sort-by flops"},
         .perform = command_run,
-        .render = render_run,
     },
     {
         .name = "count",
@@ -26,7 +22,6 @@ const Command command_table[] = {
              "stepc count net.model -D hidden=512 --mode infer --json",
              "stepc count resnet18 --group-by op"},
         .perform = command_count,
-        .render = render_count,
     },
     {
         .name = "exec",
@@ -35,7 +30,6 @@ const Command command_table[] = {
         .examples = {"stepc exec mlp --steps 10 --save trained.safetensors",
                      "stepc exec mlp --weights trained.safetensors --inputs batch.safetensors"},
         .perform = command_exec,
-        .render = render_exec,
     },
     {
         .name = "emit",
@@ -45,7 +39,6 @@ const Command command_table[] = {
                      "stepc emit mlp --target cuda -o step.cu && nvcc step.cu -lcublas",
                      "stepc emit mlp --step-only", "stepc emit mlp --depth 1 --ir autograd"},
         .perform = command_emit,
-        .render = render_emit,
     },
     {
         .name = "sweep",
@@ -54,7 +47,6 @@ const Command command_table[] = {
         .examples = {"stepc sweep mlp -D batch=16,64,256 -D width=256,1024",
                      "stepc sweep mlp --threads 1,2 --adamw fused,forloop --csv grid.csv"},
         .perform = command_sweep,
-        .render = sweep_render,
     },
     {
         .name = "compare",
@@ -70,7 +62,6 @@ const Command command_table[] = {
         .summary = "List the known devices, and measure this machine's limits",
         .examples = {"stepc devices --threads 1", "stepc devices --device h100-sxm"},
         .perform = command_devices,
-        .render = render_devices,
     },
 };
 

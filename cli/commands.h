@@ -1,11 +1,10 @@
-// The table of commands. A command does its work and returns a report as data; how the report is
-// shown is decided afterwards.
+// The table of commands. A command asks the driver for its figures, writes the files that are its
+// own, and has the figures rendered. Which form of the report is shown is decided afterwards.
 #ifndef STEPC_COMMANDS_H
 #define STEPC_COMMANDS_H
 
-#include <cjson/cJSON.h>
-
 #include "cli/job.h"
+#include "report/report.h"
 
 struct Command {
     const char *name;
@@ -13,9 +12,7 @@ struct Command {
     const char *summary;
     const char *examples[4]; // whole command lines; the unused ones are NULL
 
-    // NULL, with an error in the job's Diag, if it failed. The caller deletes the report.
-    cJSON *(*perform)(Job *job);
-    void (*render)(Text *out, const cJSON *report);
+    bool (*perform)(Job *job, Report *report);
 };
 
 extern const Command command_table[];
@@ -23,12 +20,15 @@ extern const int command_table_count;
 
 const Command *command_find(const char *name, Diag *diag);
 
-cJSON *command_run(Job *job);
-cJSON *command_count(Job *job);
-cJSON *command_exec(Job *job);
-cJSON *command_emit(Job *job);
-cJSON *command_sweep(Job *job);
-cJSON *command_compare(Job *job);
-cJSON *command_devices(Job *job);
+bool command_run(Job *job, Report *report);
+bool command_count(Job *job, Report *report);
+bool command_exec(Job *job, Report *report);
+bool command_emit(Job *job, Report *report);
+bool command_sweep(Job *job, Report *report);
+bool command_compare(Job *job, Report *report);
+bool command_devices(Job *job, Report *report);
+
+// The same as command_run, for a caller that needs the figures too.
+bool command_run_for(Job *job, RunFigures *run, Report *report);
 
 #endif

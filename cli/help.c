@@ -52,7 +52,7 @@ static void next_help_line(Text *out) {
 }
 
 static void put_option(Text *out, const Option *option) {
-    const char *value = option->value ? option->value : "";
+    const char *value = option_value_name(out->arena, option);
     const char *usage = arena_printf(out->arena, "%s %s", option->name, value);
     text_printf(out, "  %-*s", USAGE_WIDTH, usage);
     if (strlen(usage) > USAGE_WIDTH)

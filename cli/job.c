@@ -14,11 +14,7 @@ static void show_progress(void *progress, const char *activity, long index, long
 Job job_start(Arena *arena, const Options *options, Diag *diag) {
     Progress *progress = progress_create(arena);
     diag->listener = (DiagListener){show_remark, show_progress, progress};
-    return (Job){.arena = arena,
-                 .options = options,
-                 .diag = diag,
-                 .machine = machine_probe(arena),
-                 .progress = progress};
+    return (Job){.arena = arena, .options = options, .diag = diag, .progress = progress};
 }
 
 void job_finish(Job *job) {

@@ -28,7 +28,7 @@ static const char *trimmed(Arena *arena, const char *text, size_t length) {
     return arena_string(arena, text + start, length - start);
 }
 
-static void split_values(Arena *arena, const char *list, Axis *axis) {
+static void split_values(Arena *arena, const char *list, SweepAxis *axis) {
     do {
         size_t length = value_length(list);
         LIST_PUSH(arena, &axis->values, trimmed(arena, list, length));
@@ -41,10 +41,10 @@ static bool is_setting(const Option *option) {
 }
 
 // As everywhere, the later of two mentions holds.
-static void drop_earlier(Options *options, const Axis *axis) {
+static void drop_earlier(Options *options, const SweepAxis *axis) {
     int kept = 0;
     for (int i = 0; i < options->axes.count; i++) {
-        Axis old = options->axes.items[i];
+        SweepAxis old = options->axes.items[i];
         if (strcmp(old.name, axis->name) != 0 || is_setting(old.option) != is_setting(axis->option))
             options->axes.items[kept++] = old;
     }
@@ -52,7 +52,7 @@ static void drop_earlier(Options *options, const Axis *axis) {
 }
 
 // A bad value is found now, and not when its turn comes.
-static bool check_axis(Arena *arena, const Axis *axis, const Options *options, Diag *diag) {
+static bool check_axis(Arena *arena, const SweepAxis *axis, const Options *options, Diag *diag) {
     for (int i = 0; i < options->axes.count; i++)
         if (strcmp(options->axes.items[i].name, axis->name) == 0)
             return diag_error(diag, "a setting and an option named '%s' cannot both be swept",
@@ -61,14 +61,14 @@ static bool check_axis(Arena *arena, const Axis *axis, const Options *options, D
     for (int i = 0; i < axis->values.count; i++) {
         if (!*axis->values.items[i])
             return diag_error(diag, "the list for '%s' has an empty value", axis->name);
-        if (!option_set_axis(arena, axis, i, &trial, diag))
+        if (!option_set_axis(arena, axis, axis->values.items[i], &trial, diag))
             return false;
     }
     return true;
 }
 
-bool option_set_axis(Arena *arena, const Axis *axis, int index, Options *options, Diag *diag) {
-    const char *value = axis->values.items[index];
+bool option_set_axis(Arena *arena, const SweepAxis *axis, const char *value, Options *options,
+                     Diag *diag) {
     if (axis->option->kind == OPTION_DEFINE)
         value = arena_printf(arena, "%s=%s", axis->name, value);
     return option_set(arena, axis->option, value, options, diag);
@@ -76,7 +76,7 @@ bool option_set_axis(Arena *arena, const Axis *axis, int index, Options *options
 
 bool option_set_list(Arena *arena, const Option *option, const char *value, Options *options,
                      Diag *diag) {
-    Axis axis = {.option = option, .name = option->name + strlen("--")};
+    SweepAxis axis = {.option = option, .name = option->name + strlen("--")};
     const char *list = value;
     if (option->kind == OPTION_DEFINE) {
         axis.name = arena_string(arena, value, strcspn(value, "="));

@@ -5,7 +5,16 @@ enum {
     FOR_CODE = FOR_RUNS | FOR_EXEC | FOR_EMIT,
 };
 
-#define INTO(kind, field) offsetof(Options, field), OPTION_##kind
+#define INTO(kind, field)                      \
+    offsetof(Options, field), OPTION_##kind, { \
+        0                                      \
+    }
+#define CHOICE(field, names)                         \
+    NULL, offsetof(Options, field), OPTION_CHOICE, { \
+        names, COUNT_OF(names)                       \
+    }
+
+static const char *const mode_names[] = {[MODE_TRAIN] = "train", [MODE_INFER] = "infer"};
 
 // clang-format off
 static const Option model[] = {
@@ -21,35 +30,35 @@ static const Option model[] = {
      .help = "Short for -D depth=N", .sweeps = true},
     {"--vocab", "N", INTO(SETTING, defines), FOR_MODELS,
      .help = "Short for -D vocab=N", .sweeps = true},
-    {"--mode", "train|infer", INTO(CHOICE, mode), FOR_MODELS,
+    {"--mode", CHOICE(step.frontend.mode, mode_names), FOR_MODELS,
      .help = "A model with a loss trains unless this says otherwise", .sweeps = true},
-    {"--dtype", "fp32|tf32|bf16|fp16|fp8", INTO(CHOICE, dtype), FOR_MODELS,
+    {"--dtype", CHOICE(step.precision, precision_names), FOR_MODELS,
      .help = "Chooses the peak and a float's size; the CPU runs only fp32", .preset = "fp32"},
-    {"--seed", "N", INTO(SEED, seed), FOR_MODELS,
+    {"--seed", "N", INTO(SEED, step.code.seed), FOR_MODELS,
      .help = "Decides every random value", .preset = "0"},
-    {"--attention-flops", "full|half|exact", INTO(CHOICE, attention_flops), FOR_MODELS,
+    {"--attention-flops", CHOICE(step.frontend.attention_flops, subject_attention_names), FOR_MODELS,
      .help = "Count every query-key pair, half a causal square, or the unmasked", .preset = "full"},
-    {"--lora-rank", "N", INTO(COUNT, lora_rank), FOR_MODELS,
+    {"--lora-rank", "N", INTO(COUNT, step.frontend.lora_rank), FOR_MODELS,
      .help = "Freeze the model and train adapters of this rank", .most = 1000000},
-    {"--lora-targets", "NAME,...", INTO(PATH, lora_targets), FOR_MODELS,
+    {"--lora-targets", "NAME,...", INTO(PATH, step.frontend.lora_targets), FOR_MODELS,
      .help = "The `linear` layers that get one (default: q_proj,v_proj)"},
 };
 
 static const Option code[] = {
-    {"--target", "cpu|cuda", INTO(CHOICE, target), FOR_CODE,
+    {"--target", CHOICE(step.code.target, setup_target_names), FOR_CODE,
      .help = "This machine's cores, or an NVIDIA GPU", .preset = "cpu"},
-    {"--threads", "N", INTO(COUNT, threads), FOR_CODE | FOR_DEVICES,
+    {"--threads", "N", INTO(COUNT, step.code.threads), FOR_CODE | FOR_DEVICES,
      .help = "Threads (default: the cores this process may use)", .most = 1024, .sweeps = true,
      .cpu_only = true},
-    {"--adamw", "fused|forloop", INTO(CHOICE, adamw), FOR_MODELS,
+    {"--adamw", CHOICE(step.code.adamw, setup_adamw_names), FOR_MODELS,
      .help = "Update in one pass, or in one for each operation", .preset = "fused", .sweeps = true},
-    {"--no-fuse", NULL, INTO(FLAG, no_fuse), FOR_MODELS,
+    {"--no-fuse", NULL, INTO(FLAG, step.code.no_fuse), FOR_MODELS,
      .help = "Give every operation a kernel of its own"},
-    {"--recompute", NULL, INTO(FLAG, recompute), FOR_MODELS,
+    {"--recompute", NULL, INTO(FLAG, step.frontend.recompute_layers), FOR_MODELS,
      .help = "Run each layer again for its gradients, to save memory"},
-    {"--gemm", "native|openblas", INTO(CHOICE, gemm), FOR_CODE,
+    {"--gemm", CHOICE(step.code.gemm, setup_gemm_names), FOR_CODE,
      .help = "Who multiplies the matrices", .preset = "native", .sweeps = true, .cpu_only = true},
-    {"--isa", "auto|avx512|avx2|generic", INTO(CHOICE, isa), FOR_CODE,
+    {"--isa", CHOICE(step.isa, compile_isa_names), FOR_CODE,
      .help = "The instruction set", .preset = "auto", .sweeps = true, .cpu_only = true},
 };
 
@@ -73,29 +82,29 @@ static const Option timing[] = {
 };
 
 static const Option peak[] = {
-    {"--device", "NAME|FILE.json", INTO(PATH, device), FOR_RUNS | FOR_COUNT,
+    {"--device", "NAME|FILE.json", INTO(PATH, peak.device), FOR_RUNS | FOR_COUNT,
      .help = "Compare with this device; 'stepc devices' lists them"},
-    {"--device", "NAME|FILE.json", INTO(PATH, device), FOR_DEVICES,
+    {"--device", "NAME|FILE.json", INTO(PATH, peak.device), FOR_DEVICES,
      .help = "Show only this device, with its notes and sources"},
     {"--peak-n", "N", INTO(COUNT, measure.ceiling_side), FOR_RUNS | FOR_DEVICES,
      .help = "The side of the ceiling's square matmul; 8192 on a GPU", .preset = "1024",
      .most = 65536, .cuda_preset = "8192"},
-    {"--peak-gflops", "X", INTO(POSITIVE, peak_gflops), FOR_RUNS | FOR_COUNT,
+    {"--peak-gflops", "X", INTO(POSITIVE, peak.gflops), FOR_RUNS | FOR_COUNT,
      .help = "Compare with this peak", .most = 1000000000000},
 };
 
 static const Option job[] = {
-    {"--step-time", "SECONDS", INTO(POSITIVE, step_time), FOR_COUNT,
+    {"--step-time", "SECONDS", INTO(POSITIVE, speed.step_seconds), FOR_COUNT,
      .help = "How long a step of the global --batch took", .most = 1000000000},
-    {"--tokens-per-second", "X", INTO(POSITIVE, tokens_per_second), FOR_COUNT,
+    {"--tokens-per-second", "X", INTO(POSITIVE, speed.tokens_per_second), FOR_COUNT,
      .help = "Or the rate of all the devices together", .most = 1000000000000000},
-    {"--devices", "N", INTO(COUNT, devices), FOR_COUNT,
+    {"--devices", "N", INTO(COUNT, share.devices), FOR_COUNT,
      .help = "The devices that share the step (default: 1)", .most = 100000000},
-    {"--micro-batch", "N", INTO(COUNT, micro_batch), FOR_COUNT,
+    {"--micro-batch", "N", INTO(COUNT, share.micro_batch), FOR_COUNT,
      .help = "The batch of one pass (default: a device's whole share)", .most = 1000000000000},
-    {"--shard", "none|optimizer|all", INTO(CHOICE, shard), FOR_COUNT,
+    {"--shard", CHOICE(share.shard, share_shard_names), FOR_COUNT,
      .help = "The state that is divided among the devices (default: none)"},
-    {"--context", "N", INTO(AMOUNT, context), FOR_COUNT,
+    {"--context", "N", INTO(WHOLE, step.frontend.context), FOR_COUNT,
      .help = "Decode: each new token also attends to N cached ones", .most = 1000000000000},
 };
 
@@ -110,33 +119,33 @@ static const Option profile[] = {
 };
 
 static const Option table[] = {
-    {"--group-by", "op|shape|module|line", INTO(CHOICE, group_by), FOR_RUNS,
+    {"--group-by", CHOICE(table.group_by, breakdown_group_names), FOR_RUNS,
      .help = "What a row stands for", .preset = "op"},
-    {"--sort-by", "self|total|flops|calls", INTO(CHOICE, sort_by), FOR_RUNS,
+    {"--sort-by", CHOICE(table.sort_by, breakdown_sort_names), FOR_RUNS,
      .help = "The column to sort by", .preset = "self"},
-    {"--row-limit", "N", INTO(LIMIT, row_limit), FOR_RUNS,
+    {"--row-limit", "N", INTO(LIMIT, table.row_limit), FOR_RUNS,
      .help = "The most rows to print, or -1 for all", .preset = "10"},
-    {"--group-by", "op|shape|module|line", INTO(CHOICE, group_by), FOR_COUNT,
+    {"--group-by", CHOICE(table.group_by, breakdown_group_names), FOR_COUNT,
      .help = "What a row stands for", .preset = "module"},
-    {"--sort-by", "self|total|flops|calls", INTO(CHOICE, sort_by), FOR_COUNT,
+    {"--sort-by", CHOICE(table.sort_by, breakdown_sort_names), FOR_COUNT,
      .help = "Print a sorted list in place of the tree"},
-    {"--row-limit", "N", INTO(LIMIT, row_limit), FOR_COUNT,
+    {"--row-limit", "N", INTO(LIMIT, table.row_limit), FOR_COUNT,
      .help = "The most rows to print, or -1 for all", .preset = "40"},
 };
 
 static const Option tensors[] = {
-    {"--weights", "[SCOPE=]PATH", INTO(WEIGHTS, files.weights), FOR_RUNS | FOR_EXEC,
+    {"--weights", "[SCOPE=]PATH", INTO(WEIGHTS, step.files.weights), FOR_RUNS | FOR_EXEC,
      .help = "Read parameters and buffers from safetensors; may be repeated"},
-    {"--inputs", "FILE", INTO(PATH, files.inputs), FOR_RUNS | FOR_EXEC,
+    {"--inputs", "FILE", INTO(PATH, step.files.inputs), FOR_RUNS | FOR_EXEC,
      .help = "Read the inputs from a safetensors file"},
-    {"--steps", "N", INTO(COUNT, steps), FOR_EXEC,
+    {"--steps", "N", INTO(COUNT, exec_steps), FOR_EXEC,
      .help = "Steps to run, all on the same inputs", .preset = "1", .most = 10000000},
     {"--save", "FILE", INTO(PATH, save), FOR_EXEC,
      .help = "Save the weights, losses, outputs and gradients"},
 };
 
 static const Option comparison[] = {
-    {"--metric", "time|mfu|flops|memory", INTO(ENUM, compare.metric), FOR_COMPARE,
+    {"--metric", CHOICE(compare.metric, compare_metric_names), FOR_COMPARE,
      .help = "What to compare (default: time, or flops for counts)"},
     {"--threshold", "PERCENT", INTO(PERCENT, compare.threshold), FOR_COMPARE,
      .help = "The change that matters; 5 and 5% are the same", .preset = "5%"},
@@ -148,7 +157,7 @@ static const Option output[] = {
      .help = "Only what libtcc and NVRTC compile"},
     {"--model", NULL, INTO(FLAG, as_model), FOR_EMIT,
      .help = "A .model file to edit, in place of C"},
-    {"--ir", "PASS", INTO(PASS, ir), FOR_EMIT, .help = "The IR after a pass, in place of C"},
+    {"--ir", "PASS", INTO(PASS, ir_pass), FOR_EMIT, .help = "The IR after a pass, in place of C"},
     {"--json", NULL, INTO(FLAG, json), FOR_ALL, .help = "Print the report as JSON"},
     {"--json-out", "FILE", INTO(PATH, json_out), FOR_ALL, .help = "Also write the JSON to FILE"},
     {"--html", "FILE", INTO(PATH, html), FOR_RUNS | FOR_COUNT,

@@ -9,8 +9,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "driver/pipeline.h"
-
 typedef struct {
     Arena *arena;
     const Option *option;
@@ -23,33 +21,36 @@ static bool refuse(const Given *given, const char *wanted) {
                       given->text);
 }
 
-const char *option_choices(Arena *arena, const Option *option) {
+static OptionWords words_of(Arena *arena, const Option *option) {
     if (option->kind != OPTION_PASS)
-        return option->kind == OPTION_CHOICE || option->kind == OPTION_ENUM ? option->value : NULL;
-    Text passes = {.arena = arena};
+        return option->words;
+    const char **passes = ARENA_NEW(arena, const char *, pipeline_pass_count());
     for (int i = 0; i < pipeline_pass_count(); i++)
-        text_printf(&passes, "%s%s", i ? "|" : "", pipeline_pass_name(i));
-    return text_string(&passes);
+        passes[i] = pipeline_pass_name(i);
+    return (OptionWords){passes, pipeline_pass_count()};
 }
 
-static bool read_choice(const Given *given, const char **field) {
-    const char *choices = option_choices(given->arena, given->option);
-    for (char *rest = arena_string(given->arena, choices, strlen(choices)); rest;) {
-        *field = strsep(&rest, "|");
-        if (strcmp(*field, given->text) == 0)
+const char *option_choices(Arena *arena, const Option *option) {
+    OptionWords words = words_of(arena, option);
+    Text choices = {.arena = arena};
+    for (int i = 0; i < words.count; i++)
+        if (words.items[i])
+            text_printf(&choices, "%s%s", choices.length ? "|" : "", words.items[i]);
+    return choices.data;
+}
+
+const char *option_value_name(Arena *arena, const Option *option) {
+    if (option->kind == OPTION_FLAG)
+        return "";
+    return option->value ? option->value : option_choices(arena, option);
+}
+
+static bool read_choice(const Given *given, int *field) {
+    OptionWords words = words_of(given->arena, given->option);
+    for (*field = 0; *field < words.count; ++*field)
+        if (words.items[*field] && strcmp(words.items[*field], given->text) == 0)
             return true;
-    }
-    return refuse(given, choices);
-}
-
-static bool read_enum(const Given *given, int *field) {
-    const char *word = NULL, *choices = given->option->value;
-    if (!read_choice(given, &word))
-        return false;
-    *field = 1;
-    for (const char *c = strstr(choices, word); c > choices; c--)
-        *field += c[-1] == '|';
-    return true;
+    return refuse(given, option_choices(given->arena, given->option));
 }
 
 static bool read_path(const Given *given, const char **field) {
@@ -88,11 +89,6 @@ static bool read_whole(const Given *given, uint64_t least, long *field) {
     return true;
 }
 
-static bool read_amount(const Given *given, Amount *field) {
-    field->given = true;
-    return read_whole(given, 0, &field->value);
-}
-
 static bool read_limit(const Given *given, long *field) {
     uint64_t number = 0;
     bool unlimited = strcmp(given->text, "-1") == 0;
@@ -127,18 +123,19 @@ static bool read_percent(const Given *given, double *field) {
            refuse(given, "a percentage such as 5%");
 }
 
-static bool add_define(const Given *given, DefineList *defines) {
+// The value is the frontend's to judge.
+static void define(Arena *arena, const char *name, const char *value, Options *options) {
+    LIST_PUSH(arena, &options->defines, (Define){name, value});
+    options->step.frontend.defines = options->defines.items;
+    options->step.frontend.define_count = options->defines.count;
+}
+
+static bool read_define(const Given *given, Options *options) {
     const char *equals = strchr(given->text, '=');
     if (!equals || equals == given->text)
         return refuse(given, "NAME=VALUE");
     const char *name = arena_string(given->arena, given->text, (size_t)(equals - given->text));
-    LIST_PUSH(given->arena, defines, (Define){name, equals + 1});
-    return true;
-}
-
-// The value is the frontend's to judge, as it is with -D.
-static bool add_setting(const Given *given, DefineList *defines) {
-    LIST_PUSH(given->arena, defines, (Define){given->option->name + strlen("--"), given->text});
+    define(given->arena, name, equals + 1, options);
     return true;
 }
 
@@ -150,18 +147,16 @@ bool option_set(Arena *arena, const Option *option, const char *value, Options *
     case OPTION_FLAG: *(bool *)field = true; break;
     case OPTION_CHOICE:
     case OPTION_PASS: return read_choice(&given, field);
-    case OPTION_ENUM: return read_enum(&given, field);
     case OPTION_PATH: return read_path(&given, field);
     case OPTION_WEIGHTS: return add_weights(&given, field);
     case OPTION_COUNT: return read_whole(&given, 1, field);
     case OPTION_WHOLE: return read_whole(&given, 0, field);
-    case OPTION_AMOUNT: return read_amount(&given, field);
     case OPTION_LIMIT: return read_limit(&given, field);
     case OPTION_SEED: return read_seed(&given, field);
     case OPTION_POSITIVE: return read_positive(&given, field);
     case OPTION_PERCENT: return read_percent(&given, field);
-    case OPTION_DEFINE: return add_define(&given, field);
-    case OPTION_SETTING: return add_setting(&given, field);
+    case OPTION_DEFINE: return read_define(&given, options);
+    case OPTION_SETTING: define(arena, option->name + strlen("--"), value, options); break;
     case OPTION_SCHEDULE: return schedule_parse(arena, value, field, diag);
     }
     return true;

@@ -5,8 +5,6 @@
 
 #include "cli/commands.h"
 
-typedef LIST(const Option *) OptionList;
-
 typedef struct {
     Arena *arena;
     const Command *command;
@@ -14,9 +12,9 @@ typedef struct {
     Options *options;
     Diag *diag;
     OptionList given;
-} Parser;
+} OptionParser;
 
-static OptionList options_of(Arena *arena, CommandSet commands) {
+OptionList options_of(Arena *arena, CommandSet commands) {
     OptionList list = {0};
     for (const OptionGroup *group = option_groups; group < option_groups + option_group_count;
          group++)
@@ -42,7 +40,7 @@ static const char *commands_that_take(Arena *arena, const char *name) {
     return names.length ? text_string(&names) : NULL;
 }
 
-static const char *nearest_option(const Parser *parser, const char *name) {
+static const char *nearest_option(const OptionParser *parser, const char *name) {
     OptionList list = options_of(parser->arena, parser->command->bit);
     const char **names = ARENA_NEW(parser->arena, const char *, list.count);
     for (int i = 0; i < list.count; i++)
@@ -50,7 +48,7 @@ static const char *nearest_option(const Parser *parser, const char *name) {
     return diag_nearest(name, names, list.count);
 }
 
-static bool refuse_option(const Parser *parser, const char *name) {
+static bool refuse_option(const OptionParser *parser, const char *name) {
     const char *others = commands_that_take(parser->arena, name);
     if (others)
         return diag_error(parser->diag, "%s does not take %s, which is for %s",
@@ -63,7 +61,8 @@ static bool refuse_option(const Parser *parser, const char *name) {
 }
 
 // Returns the name in "--name", "--name=value", "-Dvalue" or "-o=value", and the value or NULL.
-static const char *split_option(const Parser *parser, const char *argument, const char **value) {
+static const char *split_option(const OptionParser *parser, const char *argument,
+                                const char **value) {
     const char *letter = arena_string(parser->arena, argument, 2);
     bool is_short = find_option(parser->arena, ~0u, letter);
     size_t length = is_short ? 2 : strcspn(argument, "=");
@@ -71,17 +70,18 @@ static const char *split_option(const Parser *parser, const char *argument, cons
     return arena_string(parser->arena, argument, length);
 }
 
-static bool parse_option(Parser *parser, const char *argument) {
+static bool parse_option(OptionParser *parser, const char *argument) {
     const char *value = NULL;
     const char *name = split_option(parser, argument, &value);
     const Option *option = find_option(parser->arena, parser->command->bit, name);
     if (!option)
         return refuse_option(parser, name);
-    if (!option->value && value)
+    if (option->kind == OPTION_FLAG && value)
         return diag_error(parser->diag, "%s takes no value", name);
-    if (option->value && !value) {
+    if (option->kind != OPTION_FLAG && !value) {
         if (parser->next == parser->end || strncmp(*parser->next, "--", 2) == 0)
-            return diag_error(parser->diag, "%s needs a value: %s %s", name, name, option->value);
+            return diag_error(parser->diag, "%s needs a value: %s %s", name, name,
+                              option_value_name(parser->arena, option));
         value = *parser->next++;
     }
     LIST_PUSH(parser->arena, &parser->given, option);
@@ -90,25 +90,25 @@ static bool parse_option(Parser *parser, const char *argument) {
     return option_set(parser->arena, option, value, parser->options, parser->diag);
 }
 
-static bool set_model(const Parser *parser, const char *argument) {
+static bool set_model(const OptionParser *parser, const char *argument) {
     if (!(parser->command->bit & FOR_MODELS))
         return diag_error(parser->diag, "%s takes only options, but got '%s'",
                           parser->command->name, argument);
-    if (parser->options->model)
+    if (parser->options->step.model)
         return diag_error(parser->diag, "%s takes one model, but got '%s' and '%s'",
-                          parser->command->name, parser->options->model, argument);
-    parser->options->model = argument;
+                          parser->command->name, parser->options->step.model, argument);
+    parser->options->step.model = argument;
     return true;
 }
 
-static void add_operand(const Parser *parser, const char *argument) {
+static void add_operand(const OptionParser *parser, const char *argument) {
     if (parser->command->bit == FOR_COMPARE)
         LIST_PUSH(parser->arena, &parser->options->reports, argument);
     else
         set_model(parser, argument);
 }
 
-static bool parse_arguments(Parser *parser) {
+static bool parse_arguments(OptionParser *parser) {
     bool options_ended = false;
     while (parser->next < parser->end && !parser->options->help && !parser->diag->failed) {
         const char *argument = *parser->next++;
@@ -122,7 +122,7 @@ static bool parse_arguments(Parser *parser) {
     return !parser->diag->failed;
 }
 
-static void apply_presets(const Parser *parser) {
+static void apply_presets(const OptionParser *parser) {
     OptionList list = options_of(parser->arena, parser->command->bit);
     for (int i = 0; i < list.count; i++)
         if (list.items[i]->preset)
@@ -130,24 +130,16 @@ static void apply_presets(const Parser *parser) {
                        parser->diag);
 }
 
-static bool is_word(const char *choice, const char *word) {
-    return choice && strcmp(choice, word) == 0;
-}
-
-bool options_for_cuda(const Options *options) {
-    return is_word(options->target, "cuda");
-}
-
-static bool was_given(const Parser *parser, const Option *option) {
+static bool was_given(const OptionParser *parser, const Option *option) {
     for (int i = 0; i < parser->given.count; i++)
         if (parser->given.items[i] == option)
             return true;
     return false;
 }
 
-static bool adapt_to_target(const Parser *parser) {
+static bool adapt_to_target(const OptionParser *parser) {
     OptionList list = options_of(parser->arena, parser->command->bit);
-    for (int i = 0; options_for_cuda(parser->options) && i < list.count; i++) {
+    for (int i = 0; parser->options->step.code.target == TARGET_CUDA && i < list.count; i++) {
         const Option *option = list.items[i];
         if (option->cpu_only && was_given(parser, option))
             return diag_error(parser->diag, "%s is for the CPU, so it cannot go with --target cuda",
@@ -159,18 +151,19 @@ static bool adapt_to_target(const Parser *parser) {
 }
 
 static bool check_job(const Options *options, Diag *diag) {
-    bool infers = options->context.given || is_word(options->mode, "infer");
-    if (options->step_time > 0 && options->tokens_per_second > 0)
+    const FrontendOptions *frontend = &options->step.frontend;
+    Shard shard = options->share.shard;
+    if (options->speed.step_seconds > 0 && options->speed.tokens_per_second > 0)
         return diag_error(diag,
                           "--step-time and --tokens-per-second both give the time: choose one");
-    if (options->context.given && is_word(options->mode, "train"))
+    if (frontend->decoding && frontend->mode == MODE_TRAIN)
         return diag_error(diag, "--context describes decoding, so it cannot go with --mode train");
-    if (infers && options->recompute)
+    if (frontend->mode == MODE_INFER && frontend->recompute_layers)
         return diag_error(diag, "--recompute is for training: inference has no backward pass");
-    if (infers && is_word(options->shard, "optimizer"))
+    if (frontend->mode == MODE_INFER && shard == SHARD_OPTIMIZER)
         return diag_error(diag, "--shard optimizer is for training: inference has no optimizer");
-    if (options->shard && !is_word(options->shard, "none") && !options->devices)
-        return diag_error(diag, "--shard %s needs --devices", options->shard);
+    if ((shard == SHARD_OPTIMIZER || shard == SHARD_ALL) && !options->share.devices)
+        return diag_error(diag, "--shard %s needs --devices", share_shard_names[shard]);
     return true;
 }
 
@@ -181,7 +174,7 @@ static bool check_together(const Command *command, const Options *options, Diag 
                           options->reports.count);
     if (!(command->bit & FOR_MODELS))
         return true;
-    if (!options->model)
+    if (!options->step.model)
         return diag_error(diag, "%s needs a model: a .model file, or an example such as mlp",
                           command->name);
     long least_steps = schedule_least_steps(&options->measure.schedule);
@@ -190,22 +183,33 @@ static bool check_together(const Command *command, const Options *options, Diag 
                           options->measure.profile_steps, least_steps);
     if (options->measure.flush_cache && options->no_flush_cache)
         return diag_error(diag, "--flush-cache and --no-flush-cache are opposites: choose one");
-    if (options->lora_targets && !options->lora_rank)
+    if (options->step.frontend.lora_targets && !options->step.frontend.lora_rank)
         return diag_error(diag, "--lora-targets needs --lora-rank");
-    if ((options->ir != NULL) + options->step_only + options->as_model > 1)
+    if ((options->ir_pass >= 0) + options->step_only + options->as_model > 1)
         return diag_error(diag, "--ir, --model and --step-only print different things: choose one");
     return check_job(options, diag);
 }
 
+// What follows from other options, or from their absence.
+static void fill_in(const OptionParser *parser) {
+    Options *options = parser->options;
+    FrontendOptions *frontend = &options->step.frontend;
+    frontend->decoding = was_given(parser, find_option(parser->arena, FOR_COUNT, "--context"));
+    if (frontend->decoding && frontend->mode == MODE_DEFAULT)
+        frontend->mode = MODE_INFER;
+    if (frontend->lora_rank && !frontend->lora_targets)
+        frontend->lora_targets = "q_proj,v_proj";
+    if (options->step.code.target == TARGET_CUDA && !options->no_flush_cache)
+        options->measure.flush_cache = true;
+}
+
 bool options_parse(Arena *arena, const Command *command, int count, char *const *arguments,
                    Options *options, Diag *diag) {
-    *options = (Options){.measure.protocol.warmup = -1};
-    Parser parser = {arena, command, arguments, arguments + count, options, diag, {0}};
+    *options = (Options){.measure.protocol.warmup = -1, .ir_pass = -1};
+    OptionParser parser = {arena, command, arguments, arguments + count, options, diag, {0}};
     apply_presets(&parser);
     if (!parse_arguments(&parser))
         return false;
-    if (!options->help && !(adapt_to_target(&parser) && check_together(command, options, diag)))
-        return false;
-    options->measure.flush_cache |= options_for_cuda(options) && !options->no_flush_cache;
-    return true;
+    fill_in(&parser);
+    return options->help || (adapt_to_target(&parser) && check_together(command, options, diag));
 }

@@ -1,14 +1,10 @@
 // stepc sweep: `run` at every point of a grid.
-#include "cli/sweep.h"
-
-#include <string.h>
-
+#include "report/sweep.h"
 #include "cli/cli.h"
 #include "cli/colour.h"
 #include "cli/commands.h"
 #include "cli/interrupt.h"
 #include "cli/output.h"
-#include "cli/report.h"
 
 enum { MOST_POINTS = 100000 };
 
@@ -17,8 +13,10 @@ typedef struct {
     Options options;
     Diag diag;
     Job job;
-    cJSON *report;
-} Point;
+    bool done;
+    RunFigures run;
+    Report report;
+} SweepPoint;
 
 // 0 if there are too many.
 static long count_points(const Job *sweep) {
@@ -38,123 +36,86 @@ static int value_index(const Options *options, long point, int axis) {
     return (int)(point % options->axes.items[axis].values.count);
 }
 
-// What reads as JSON keeps its type, and a whole number all its digits.
-static cJSON *value_json(const char *text) {
-    if (text[0] != '0' && !text[strspn(text, "0123456789")])
-        return cJSON_CreateRaw(text);
-    cJSON *json = cJSON_ParseWithOpts(text, NULL, true);
-    return json ? json : cJSON_CreateString(text);
-}
-
-static cJSON *coordinates_of(const Options *options, long index) {
-    cJSON *coordinates = cJSON_CreateObject();
-    for (int i = 0; i < options->axes.count; i++) {
-        const Axis *axis = &options->axes.items[i];
-        const char *value = axis->values.items[value_index(options, index, i)];
-        cJSON_AddItemToObject(coordinates, axis->name, value_json(value));
-    }
-    return coordinates;
-}
-
-static Point *start_point(const Options *options, long index) {
-    Arena *arena = arena_create();
-    Point *point = ARENA_NEW(arena, Point, 1);
-    *point = (Point){.options = *options, .diag.message.arena = arena};
-    point->options.defines = (DefineList){0};
-    for (int i = 0; i < options->defines.count; i++)
-        LIST_PUSH(arena, &point->options.defines, options->defines.items[i]);
+static Strings values_at(const Job *sweep, long index) {
+    const Options *options = sweep->options;
+    Strings values = {0};
     for (int i = 0; i < options->axes.count; i++)
-        option_set_axis(arena, &options->axes.items[i], value_index(options, index, i),
-                        &point->options, &point->diag);
+        LIST_PUSH(sweep->arena, &values,
+                  options->axes.items[i].values.items[value_index(options, index, i)]);
+    return values;
+}
+
+static SweepPoint *start_point(const Options *options, Strings values) {
+    Arena *arena = arena_create();
+    SweepPoint *point = ARENA_NEW(arena, SweepPoint, 1);
+    *point = (SweepPoint){.options = *options, .diag.message.arena = arena};
+    point->options.defines.room = options->defines.count; // so that adding to them makes a copy
+    for (int i = 0; i < values.count; i++)
+        option_set_axis(arena, &options->axes.items[i], values.items[i], &point->options,
+                        &point->diag);
     point->job = job_start(arena, &point->options, &point->diag);
     return point;
 }
 
 static void run_point(void *context) {
-    Point *point = context;
-    point->report = command_run(&point->job);
+    SweepPoint *point = context;
+    point->done = command_run_for(&point->job, &point->run, &point->report);
 }
 
-// The error is printed whole, and the report keeps its first line.
-static cJSON *report_failure(const Point *point) {
-    colour_print(text_string(&point->diag.message));
-    cJSON *report = cJSON_CreateObject();
-    json_add_string(report, "error", diag_summary(&point->diag));
-    return report;
-}
-
-static cJSON *finish_point(Point *point) {
+// An error is printed whole, and the report keeps its first line.
+static int finish_point(SweepPoint *point, Strings values, SweepReport *sweep) {
+    bool done = point->done;
     job_finish(&point->job);
-    cJSON *report = point->report ? point->report : report_failure(point);
-    arena_destroy(point->job.arena);
-    return report;
-}
-
-// NULL after Ctrl-C.
-static cJSON *visit_point(const Job *sweep, long index, long count) {
-    Point *point = start_point(sweep->options, index);
-    cJSON *coordinates = coordinates_of(sweep->options, index);
-    progress_bar(point->job.progress, index, count,
-                 sweep_point_label(point->job.arena, coordinates));
-    if (!interrupt_call(run_point, point)) {
-        progress_clear(point->job.progress);
-        cJSON_Delete(coordinates);
-        return NULL;
+    if (done) {
+        sweep_add_run(sweep, values, &point->run, point->report.json);
+    } else {
+        colour_print(text_string(&point->diag.message));
+        sweep_add_failure(sweep, values, diag_summary(&point->diag));
     }
-    cJSON *report = finish_point(point);
-    cJSON_AddItemToObject(report, "point", coordinates);
-    return report;
+    arena_destroy(point->job.arena);
+    return done ? STATUS_DONE : STATUS_FAILED;
 }
 
-static cJSON *visit_points(Job *job, long count) {
-    cJSON *runs = cJSON_CreateArray();
+static int visit_point(const Job *job, long index, long count, SweepReport *sweep) {
+    Strings values = values_at(job, index);
+    SweepPoint *point = start_point(job->options, values);
+    progress_bar(point->job.progress, index, count, sweep_label(sweep, values));
+    if (interrupt_call(run_point, point))
+        return finish_point(point, values, sweep);
+    progress_clear(point->job.progress);
+    return STATUS_INTERRUPTED;
+}
+
+static SweepReport visit_points(Job *job, long count) {
+    Strings axes = {0};
+    for (int i = 0; i < job->options->axes.count; i++)
+        LIST_PUSH(job->arena, &axes, job->options->axes.items[i].name);
+    SweepReport sweep = sweep_start(job->arena, axes);
     interrupt_catch();
     for (long i = 0; i < count && job->status != STATUS_INTERRUPTED; i++) {
-        cJSON *run = visit_point(job, i, count);
-        if (!run)
-            job->status = STATUS_INTERRUPTED;
-        else if (json_get(run, "error"))
-            job->status = STATUS_FAILED;
-        cJSON_AddItemToArray(runs, run);
+        int status = visit_point(job, i, count, &sweep);
+        job->status = status == STATUS_DONE ? job->status : status;
     }
     if (interrupt_release())
         job->status = STATUS_INTERRUPTED;
-    return runs;
+    return sweep;
 }
 
-static bool any_simulated(const cJSON *runs) {
-    for (const cJSON *run = runs->child; run; run = run->next)
-        if (cJSON_IsTrue(json_get(run, "simulated")))
-            return true;
-    return false;
-}
-
-static cJSON *make_report(const Job *job, cJSON *runs) {
-    cJSON *report = cJSON_CreateObject();
-    json_add_number(report, "schema", REPORT_SCHEMA);
-    cJSON *axes = cJSON_AddArrayToObject(report, "axes");
-    for (int i = 0; i < job->options->axes.count; i++)
-        cJSON_AddItemToArray(axes, cJSON_CreateString(job->options->axes.items[i].name));
-    cJSON_AddBoolToObject(report, "interrupted", job->status == STATUS_INTERRUPTED);
-    cJSON_AddBoolToObject(report, "simulated", any_simulated(runs));
-    cJSON_AddItemToObject(report, "runs", runs);
-    return report;
-}
-
-static void save_csv(Job *job, const cJSON *report) {
+static void save_csv(Job *job, const SweepReport *sweep) {
     Text csv = {.arena = job->arena};
-    sweep_csv(&csv, report);
+    sweep_csv(&csv, sweep);
     if (!output_text(job->options->csv, &csv, job->diag) && job->status == STATUS_DONE)
         job->status = STATUS_FAILED;
 }
 
-cJSON *command_sweep(Job *job) {
+bool command_sweep(Job *job, Report *report) {
     const char *csv = job->options->csv;
     long count = count_points(job);
     if (!count || (csv && !output_check(job->arena, csv, job->diag)))
-        return NULL;
-    cJSON *report = make_report(job, visit_points(job, count));
+        return false;
+    SweepReport sweep = visit_points(job, count);
+    *report = sweep_finish(&sweep, job->status == STATUS_INTERRUPTED);
     if (csv)
-        save_csv(job, report);
-    return report;
+        save_csv(job, &sweep);
+    return true;
 }

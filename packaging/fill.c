@@ -7,23 +7,10 @@
 #include "cli/help.h"
 #include "cli/output.h"
 
-typedef LIST(const Option *) OptionList;
-
-static OptionList options_of(Arena *arena, const Command *command) {
-    OptionList options = {0};
-    for (int group = 0; group < option_group_count; group++)
-        for (int i = 0; i < option_groups[group].count; i++)
-            if (option_groups[group].options[i].commands & command->bit)
-                LIST_PUSH(arena, &options, &option_groups[group].options[i]);
-    return options;
-}
-
 // Its choices, or what --help calls its value. Empty for a flag.
 static const char *value_of(Arena *arena, const Option *option) {
     const char *choices = option_choices(arena, option);
-    if (choices)
-        return choices;
-    return option->value ? option->value : "";
+    return choices ? choices : option_value_name(arena, option);
 }
 
 static void put_version(Text *out) {
@@ -126,7 +113,7 @@ static void put_bash_commands(Text *out) {
         const Command *command = &command_table[row];
         text_printf(out, "    %s)\n        operands='%s'\n        options=(\n", command->name,
                     help_operands(command));
-        OptionList options = options_of(out->arena, command);
+        OptionList options = options_of(out->arena, command->bit);
         for (int i = 0; i < options.count; i++)
             text_printf(out, "            [%s]='%s'\n", options.items[i]->name,
                         value_of(out->arena, options.items[i]));

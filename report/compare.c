@@ -20,8 +20,7 @@ static void add_figure(cJSON *json, const char *key, StoredFigure figure) {
 }
 
 static void add_run(cJSON *json, const RunComparison *run) {
-    cJSON_AddItemToObject(json, "point",
-                          run->point ? cJSON_Duplicate(run->point, true) : cJSON_CreateNull());
+    json_add(json, "point", cJSON_Duplicate(run->point, true));
     json_add_string(json, "verdict", verdict_names[run->verdict]);
     add_figure(json, "old", run->old);
     add_figure(json, "new", run->new);
@@ -123,7 +122,7 @@ static void put_comparison(Text *out, const Comparison *comparison) {
 Report report_comparison(Arena *arena, const Comparison *comparison, Strings warnings) {
     Report report = report_start(arena);
     add_comparison(report.json, comparison);
-    json_add_strings(report.json, "warnings", warnings.items, warnings.count);
+    json_add_strings(report.json, "warnings", warnings);
     put_comparison(&report.text, comparison);
     return report;
 }

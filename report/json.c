@@ -1,28 +1,30 @@
 #include "report/json.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { ROW_BYTES = 4096, COPIES_OF_NAME = 4 };
+
+void json_add(cJSON *object, const char *key, cJSON *value) {
+    cJSON_AddItemToObject(object, key, value ? value : cJSON_CreateNull());
+}
 
 void json_add_count(Arena *arena, cJSON *object, const char *key, Count count) {
     cJSON_AddRawToObject(object, key, count_text(arena, count));
 }
 
 void json_add_number(cJSON *object, const char *key, double number) {
-    cJSON_AddItemToObject(object, key,
-                          isfinite(number) ? cJSON_CreateNumber(number) : cJSON_CreateNull());
+    json_add(object, key, isfinite(number) ? cJSON_CreateNumber(number) : NULL);
 }
 
 void json_add_string(cJSON *object, const char *key, const char *string) {
-    cJSON_AddItemToObject(object, key, string ? cJSON_CreateString(string) : cJSON_CreateNull());
+    json_add(object, key, string ? cJSON_CreateString(string) : NULL);
 }
 
-void json_add_strings(cJSON *object, const char *key, const char *const *strings, int count) {
+void json_add_strings(cJSON *object, const char *key, Strings strings) {
     cJSON *array = cJSON_AddArrayToObject(object, key);
-    for (int i = 0; i < count; i++)
-        cJSON_AddItemToArray(array, cJSON_CreateString(strings[i]));
+    for (int i = 0; i < strings.count; i++)
+        cJSON_AddItemToArray(array, cJSON_CreateString(strings.items[i]));
 }
 
 void json_add_numbers(cJSON *object, const char *key, const double *numbers, int count) {
@@ -47,22 +49,6 @@ cJSON *json_append_object(cJSON *array) {
 cJSON *json_append_row(Arena *arena, cJSON *array, const char *name) {
     arena_charge(arena, ROW_BYTES + COPIES_OF_NAME * strlen(name));
     return json_append_object(array);
-}
-
-const cJSON *json_get(const cJSON *object, const char *key) {
-    return cJSON_GetObjectItemCaseSensitive(object, key);
-}
-
-double json_number(const cJSON *object, const char *key) {
-    const cJSON *item = json_get(object, key);
-    if (cJSON_IsRaw(item))
-        return strtod(item->valuestring, NULL);
-    return cJSON_IsNumber(item) ? item->valuedouble : NAN;
-}
-
-const char *json_string(const cJSON *object, const char *key) {
-    const cJSON *item = json_get(object, key);
-    return item ? item->valuestring : NULL;
 }
 
 const char *json_compact(Arena *arena, const cJSON *json) {

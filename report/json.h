@@ -1,5 +1,5 @@
-// Building and reading reports, which are cJSON objects. A figure that does not apply is NaN or
-// NULL in C and null in JSON. Counts are kept as digits, since a double would round them.
+// Writing a report's JSON, as cJSON objects. A figure that does not apply is NaN or NULL in C and
+// null in JSON. Counts are written as digits, since a double would round them.
 #ifndef STEPC_JSON_H
 #define STEPC_JSON_H
 
@@ -8,10 +8,13 @@
 #include "base/shape.h"
 #include "base/text.h"
 
+// It takes `value` over. NULL stands for null.
+void json_add(cJSON *object, const char *key, cJSON *value);
+
 void json_add_count(Arena *arena, cJSON *object, const char *key, Count count);
 void json_add_number(cJSON *object, const char *key, double number);
 void json_add_string(cJSON *object, const char *key, const char *string);
-void json_add_strings(cJSON *object, const char *key, const char *const *strings, int count);
+void json_add_strings(cJSON *object, const char *key, Strings strings);
 void json_add_numbers(cJSON *object, const char *key, const double *numbers, int count);
 
 // For a count that is 0 where it does not apply.
@@ -23,14 +26,6 @@ cJSON *json_append_object(cJSON *array);
 // The same for a list that grows with the model. The arena is charged for the row, as a tree and as
 // printed text; `name` is its longest string.
 cJSON *json_append_row(Arena *arena, cJSON *array, const char *name);
-
-const cJSON *json_get(const cJSON *object, const char *key);
-
-// A number or a count.
-double json_number(const cJSON *object, const char *key);
-
-// A string, or the digits of a count.
-const char *json_string(const cJSON *object, const char *key);
 
 // Its text on one line.
 const char *json_compact(Arena *arena, const cJSON *json);

@@ -8,8 +8,12 @@
 // The caller deletes it.
 cJSON *point_value(const char *typed);
 
-// A string as it is, nothing for null, and any other value as JSON.
-const char *point_value_text(Arena *arena, const cJSON *value);
+typedef struct {
+    const char *text; // a string as it is, nothing for null, and any other value as JSON
+    bool is_number;
+} PointCell;
+
+PointCell point_cell(Arena *arena, const char *typed);
 
 // "batch=16 threads=2"
 const char *point_label(Arena *arena, const cJSON *point);

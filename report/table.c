@@ -20,6 +20,10 @@ void table_add_note(Table *table, const char *note) {
         LIST_PUSH(table->arena, &table->cells, column == 0 ? note : NULL);
 }
 
+int table_rows_shown(int count, long limit) {
+    return limit >= 0 && limit < count ? (int)limit : count;
+}
+
 static bool is_note(const Table *table, const char *const *cells) {
     return !cells[column_count(table) - 1];
 }

@@ -17,6 +17,9 @@ void table_add_row(Table *table, const char *const *cells);
 // A line that runs across the columns without widening any.
 void table_add_note(Table *table, const char *note);
 
+// How many of `count` rows a limit leaves, where -1 is no limit.
+int table_rows_shown(int count, long limit);
+
 void table_print(Text *out, const Table *table);
 
 #endif

@@ -4,7 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/cpu/blas.h"
+#include "driver/engine.h"
+#include "runtime/measure/machine.h"
 #include "tests/support/graphs.h"
 
 enum { SMALL_CACHE = 128 << 10, USUAL_CACHE = 1 << 20 };
@@ -33,8 +34,8 @@ IsaList available_isas(void) {
     return isas;
 }
 
-static const char *step_source(const Plan *plan, const Variant *variant, Diag *diag) {
-    CpuTarget target = {
+static CpuTarget cpu_target(const Variant *variant) {
+    return (CpuTarget){
         .threads = variant->threads,
         .openblas = variant->openblas,
         .tile_rows = variant->isa->tile_rows,
@@ -42,73 +43,40 @@ static const char *step_source(const Plan *plan, const Variant *variant, Diag *d
         .cache_bytes = variant->small_cache ? SMALL_CACHE : USUAL_CACHE,
         .always_steals = variant->always_steals,
     };
-    Text source = {.arena = plan->graph->arena};
-    require(cpu_write_step(&source, plan, &target, diag), diag);
-    return text_string(&source);
 }
 
-static void start_runner(Compiled *compiled, void *sgemm, Diag *diag) {
-    compiled->runner = runner_create(compiled->program, TEST_SEED, sgemm);
-    require(compiled->runner || diag_error(diag, "no memory or threads for a runner"), diag);
-    runner_fill_all(compiled->runner);
-}
-
-static void start_on_cpu(Compiled *compiled, const Variant *variant, Diag *diag) {
-    compiled->jit = jit_create(step_source(&compiled->plan, variant, diag), variant->isa, diag);
-    require(compiled->jit != NULL, diag);
-    compiled->program = jit_program(compiled->jit);
-
-    Blas blas = {0};
-    require(!compiled->program->uses_blas || blas_load(&blas, diag), diag);
-    start_runner(compiled, blas.sgemm, diag);
-    runner_prepare(compiled->runner);
-}
-
-static void require_working(const Card *card) {
-    require(!cuda_failed(&card->cuda), card->cuda.diag);
-}
-
-static void start_on_gpu(Compiled *compiled, const CudaTarget *target, Diag *diag) {
-    Arena *arena = compiled->plan.graph->arena;
-    Text device = {.arena = arena}, host = {.arena = arena};
-    require(cuda_write_step(&device, &host, &compiled->plan, target, diag), diag);
-
-    Card *card = ARENA_NEW(arena, Card, 1);
-    Gpu *gpu = compiled->gpu = ARENA_NEW(arena, Gpu, 1);
-    require(card_open(card, arena, diag) &&
-                gpu_compile(gpu, card, text_string(&device), text_string(&host)) &&
-                gpu_allocate(gpu, TEST_SEED),
-            diag);
-    compiled->program = gpu->layout;
-    start_runner(compiled, NULL, diag);
-    gpu_prepare(gpu, compiled->runner);
-    require_working(card);
+static EngineOptions engine_options(const Variant *variant) {
+    EngineOptions options = {.target = variant->for_cuda ? &target_cuda : &target_cpu,
+                             .plan = variant->plan,
+                             .seed = TEST_SEED,
+                             .isa = variant->isa,
+                             .cpu = variant->for_cuda ? (CpuTarget){0} : cpu_target(variant),
+                             .cuda = variant->cuda};
+    options.plan.rules = variant->for_cuda ? &cuda_rules : &cpu_rules;
+    options.plan.verify_each = true;
+    return options;
 }
 
 Compiled *compiled_create(Graph *graph, const Variant *variant) {
-    Diag *diag = ARENA_NEW(graph->arena, Diag, 1);
-    diag->message.arena = graph->arena;
-    Compiled *compiled = ARENA_NEW(graph->arena, Compiled, 1);
-    PlanOptions options = variant->plan;
-    options.rules = variant->for_cuda ? &cuda_rules : &cpu_rules;
-    options.verify_each = true;
-    require(pipeline_plan(graph, &options, &compiled->plan, diag), diag);
-    if (variant->for_cuda)
-        start_on_gpu(compiled, &variant->cuda, diag);
-    else
-        start_on_cpu(compiled, variant, diag);
-    return compiled;
+    Arena *arena = graph->arena;
+    Diag *diag = ARENA_NEW(arena, Diag, 1);
+    diag->message.arena = arena;
+    Engine *engine = ARENA_NEW(arena, Engine, 1);
+    Machine machine = machine_probe(arena);
+    EngineOptions options = engine_options(variant);
+    require(engine_open(engine, arena, &machine, &options, diag) && engine_compile(engine, graph) &&
+                engine_load(engine, &(TensorFiles){0}),
+            diag);
+    Compiled compiled = {engine, engine->plan, engine->program, engine->runner, engine->gpu};
+    return arena_copy(arena, &compiled, sizeof compiled);
 }
 
 void compiled_destroy(Compiled *compiled) {
-    runner_destroy(compiled->runner);
-    jit_destroy(compiled->jit);
-    if (!compiled->gpu)
-        return;
-    Card *card = compiled->gpu->card;
-    gpu_stop(compiled->gpu);
-    card_close(card);
-    require_working(card);
+    require(engine_stop(compiled->engine), compiled->engine->diag);
+}
+
+static void require_working(const Engine *engine) {
+    require(!engine->diag->failed, engine->diag);
 }
 
 static void fill_with_nans(const Gpu *gpu, char *memory, long bytes) {
@@ -117,23 +85,20 @@ static void fill_with_nans(const Gpu *gpu, char *memory, long bytes) {
                   gpu->card->stream);
 }
 
-// The runtime hands out zeros, which would hide a read of what the step has not written.
-static void step_on_gpu(Gpu *gpu) {
-    fill_with_nans(gpu, gpu->memory.region[REGION_ARENA], gpu->layout->region_bytes[REGION_ARENA]);
-    fill_with_nans(gpu, gpu->memory.work, gpu->program->work_bytes);
-    gpu_step(gpu);
-    require_working(gpu->card);
-}
-
+// A GPU's runtime hands out zeros, which would hide a read of what the step has not written.
 void compiled_step(const Compiled *compiled) {
-    if (compiled->gpu)
-        step_on_gpu(compiled->gpu);
-    else
-        runner_step(compiled->runner);
+    const Gpu *gpu = compiled->gpu;
+    if (gpu) {
+        fill_with_nans(gpu, gpu->memory.region[REGION_ARENA],
+                       gpu->layout->region_bytes[REGION_ARENA]);
+        fill_with_nans(gpu, gpu->memory.work, gpu->program->work_bytes);
+    }
+    engine_step(compiled->engine);
+    require_working(compiled->engine);
 }
 
 const Fault *compiled_fault(const Compiled *compiled) {
-    return compiled->gpu ? gpu_fault(compiled->gpu) : runner_fault(compiled->runner);
+    return engine_fault(compiled->engine);
 }
 
 static const StepTensor *find_tensor(const StepProgram *program, Role role, const char *name) {
@@ -148,20 +113,15 @@ static const StepTensor *find_tensor(const StepProgram *program, Role role, cons
 
 static Element *read_tensor(const Compiled *compiled, const StepTensor *tensor) {
     Arena *arena = compiled->plan.graph->arena;
-    if (compiled->gpu) {
-        gpu_fetch(compiled->gpu, compiled->runner, tensor);
-        require_working(compiled->gpu->card);
-    }
     long size = tensor_size(tensor);
+    void *data = arena_alloc(arena, load_tensor_bytes(tensor));
+    engine_read(compiled->engine, tensor, data);
+    require_working(compiled->engine);
+    if (tensor->dtype == DTYPE_INT64)
+        return data;
     Element *elements = ARENA_NEW(arena, Element, size);
-    if (tensor->dtype == DTYPE_INT64) {
-        runner_read(compiled->runner, tensor, elements);
-        return elements;
-    }
-    float *floats = ARENA_NEW(arena, float, size);
-    runner_read(compiled->runner, tensor, floats);
     for (long i = 0; i < size; i++)
-        elements[i].real = floats[i];
+        elements[i].real = ((const float *)data)[i];
     return elements;
 }
 

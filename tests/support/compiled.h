@@ -1,4 +1,4 @@
-// A graph compiled and made ready to run in this process, with errors handled as in graphs.h.
+// A graph made ready to run by the commands' own engine, with errors handled as in graphs.h.
 #ifndef STEPC_COMPILED_H
 #define STEPC_COMPILED_H
 
@@ -31,8 +31,8 @@ typedef struct {
 IsaList available_isas(void);
 
 typedef struct {
+    struct Engine *engine; // whose parts the rest are
     Plan plan;
-    Jit *jit;
     const StepProgram *program;
     Runner *runner; // on a GPU, the mirror
     Gpu *gpu;       // NULL on the CPU

@@ -1,0 +1,34 @@
+#include "analysis/counts.h"
+
+#include "base/map.h"
+
+static void add_layers(Arena *arena, const Plan *plan, Counts *counts) {
+    Map places = {.arena = arena}; // a layer's name, to its place in the list
+    for (int i = 0; i < plan->ranges.count; i++) {
+        const Range *range = &plan->ranges.items[i];
+        if (range->recomputed || range->cost.flops == 0)
+            continue;
+        const char *layer = range->origin ? range->origin->layer : range->name;
+        if (!map_get(&places, layer)) {
+            map_put(&places, layer, arena_copy(arena, &counts->layers.count, sizeof(int)));
+            LIST_PUSH(arena, &counts->layers, (LayerFlops){.layer = layer});
+        }
+        counts->layers.items[*(const int *)map_get(&places, layer)].flops += range->cost.flops;
+    }
+}
+
+Counts counts_of_plan(Arena *arena, const Subject *subject, const Plan *plan) {
+    Count flops = plan->totals.forward_flops + plan->totals.backward_flops;
+    Counts counts = {.totals = plan->totals,
+                     .flops = flops,
+                     .hardware_flops = flops + plan->totals.recomputed_flops,
+                     .analytic_flops = subject->linear_products * (subject->training ? 6 : 2),
+                     .bytes = plan->bytes_per_step,
+                     .kernels = plan->ranges.count};
+    add_layers(arena, plan, &counts);
+    return counts;
+}
+
+Count counts_memory(const MemoryUse *memory) {
+    return memory->parameters + memory->gradients + memory->optimizer + memory->activations;
+}

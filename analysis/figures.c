@@ -1,0 +1,90 @@
+#include "analysis/figures.h"
+
+#include <math.h>
+
+static Fit fit_of(const Share *share, const Device *device) {
+    if (!device || !isfinite(device->memory_bytes))
+        return FIT_UNKNOWN;
+    return (double)share_memory(share) <= device->memory_bytes ? FIT_YES : FIT_NO;
+}
+
+// All but the tables. `processor` is NULL unless stepc timed the step.
+static StepFigures rate_step(Arena *arena, const PlannedStep *step, const Share *share, Peak peak,
+                             double seconds, const Processor *processor) {
+    const Subject *subject = &step->subject;
+    Counts counts = counts_of_plan(arena, subject, &step->plan);
+    Roofline roofline = roofline_create(arena, share, &peak);
+    Utilisation use = utilisation_create(seconds, subject, &counts, share, &peak, &roofline);
+    return (StepFigures){
+        .subject = *subject,
+        .counts = counts,
+        .share = *share,
+        .fit = fit_of(share, peak.device),
+        .peak = peak,
+        .roofline = roofline,
+        .utilisation = use,
+        .experiment = utilisation_experiment(arena, &use, subject, &counts, &peak, processor),
+    };
+}
+
+StepFigures figures_of_count(Arena *arena, const PlannedStep *step, const Share *share, Peak peak,
+                             double seconds, TableOptions table) {
+    StepFigures figures = rate_step(arena, step, share, peak, seconds, NULL);
+    figures.breakdown = breakdown_create(arena, &step->plan, NULL, table);
+    figures.kernels = kernel_list_create(arena, &step->plan, NULL);
+    return figures;
+}
+
+static const double *phase_seconds(Arena *arena, const Plan *plan, const Profile *profile) {
+    Charge *charges = ARENA_NEW(arena, Charge, plan->ranges.count);
+    for (int i = 0; i < plan->ranges.count; i++)
+        charges[i] = (Charge){(int)plan->ranges.items[i].phase, PHASE_OPTIMIZER};
+    return profile_medians(arena, profile, charges, PHASE_COUNT);
+}
+
+static void add_profile(Arena *arena, TableOptions table, RunFigures *run) {
+    const Plan *plan = &run->plan;
+    const Profile *profile = &run->measurement.profile;
+    run->step.breakdown = breakdown_create(arena, plan, profile, table);
+    run->ops = breakdown_create(arena, plan, profile,
+                                (TableOptions){.group_by = GROUP_BY_OP, .sort_by = SORT_BY_SELF});
+    run->phase_seconds = phase_seconds(arena, plan, profile);
+    run->kernel_seconds = profile_kernel_seconds(arena, profile);
+}
+
+static void add_waterfall(Arena *arena, RunFigures *run) {
+    const Plan *plan = &run->plan;
+    const Profile *profile = &run->measurement.interleaved;
+    const Peak *peak = &run->step.peak;
+    run->waterfall =
+        waterfall_create(arena, plan, profile, peak->gflops, run->measurement.step.median);
+    run->step.kernels = kernel_list_create(arena, plan, profile);
+    run->losers = kernel_list_losers(arena, run->step.kernels, peak);
+}
+
+// From a slow step against the peak, to a fast step against the peak's worst sample.
+static void add_mfu_interval(Arena *arena, RunFigures *run) {
+    const Peak *peak = &run->step.peak;
+    const Samples *samples = peak_fastest_matmul(&run->measurement.ceilings);
+    double worst =
+        peak->measured ? stats_spread(arena, samples->items, samples->count).least : peak->gflops;
+    double gflop = (double)run->step.counts.flops / 1e9;
+    run->mfu_low = gflop / run->measurement.step.upper_quartile / peak->gflops;
+    run->mfu_high = gflop / run->measurement.step.lower_quartile / worst;
+}
+
+RunFigures figures_of_run(Arena *arena, const PlannedStep *step, const Setup *setup,
+                          const Measurement *measurement, Peak given, TableOptions table) {
+    Share share = share_whole(&step->subject, &step->plan);
+    Peak peak = peak_of_run(arena, given, step->subject.precision, setup, &measurement->ceilings);
+    RunFigures run = {
+        .step = rate_step(arena, step, &share, peak, measurement->step.median, &setup->processor),
+        .plan = step->plan,
+        .setup = *setup,
+        .measurement = *measurement,
+    };
+    add_profile(arena, table, &run);
+    add_waterfall(arena, &run);
+    add_mfu_interval(arena, &run);
+    return run;
+}

@@ -1,0 +1,73 @@
+// All that a command reports, as one value. The functions here only put together what the rest of
+// analysis/ computes: they read no file and no clock, and the same values give the same figures.
+#ifndef STEPC_FIGURES_H
+#define STEPC_FIGURES_H
+
+#include "analysis/kernel_list.h"
+#include "analysis/utilisation.h"
+#include "analysis/waterfall.h"
+
+// A step, as far as it is known before it runs.
+typedef struct {
+    Subject subject;
+    Plan plan;
+} PlannedStep;
+
+typedef enum { FIT_UNKNOWN, FIT_YES, FIT_NO } Fit;
+
+// What `count` reports, and `run` too. Without a time, the utilisation is all NaN.
+typedef struct {
+    Subject subject;
+    Counts counts;
+    Breakdown breakdown;
+    KernelRows kernels;
+    Share share;
+    Fit fit; // of the share's memory in the peak's device
+    Peak peak;
+    Roofline roofline;
+    Utilisation utilisation;
+    Experiment experiment;
+} StepFigures;
+
+// `seconds` is NaN, or the time of the step in a job that ran elsewhere.
+StepFigures figures_of_count(Arena *arena, const PlannedStep *step, const Share *share, Peak peak,
+                             double seconds, TableOptions table);
+
+typedef struct {
+    StepFigures step;
+    Plan plan; // whose kernels the profiles time
+    Setup setup;
+    Measurement measurement;
+
+    // Of the steps that the schedule records.
+    Breakdown ops;               // the slowest first, whatever the table's grouping
+    const double *phase_seconds; // for each Phase
+    double kernel_seconds;
+
+    double mfu_low, mfu_high;
+    Waterfall waterfall;
+    Losers losers;
+} RunFigures;
+
+// `given` is from peak_given.
+RunFigures figures_of_run(Arena *arena, const PlannedStep *step, const Setup *setup,
+                          const Measurement *measurement, Peak given, TableOptions table);
+
+typedef LIST(float) StepLosses;
+
+typedef struct {
+    Subject subject;
+    Setup setup;
+    long steps;
+    StepLosses losses; // of each step, if the model has one
+} ExecFigures;
+
+// Rows of the device table, and with `threads` also what this machine was measured to do.
+typedef struct {
+    DeviceList devices;
+    int threads;
+    Machine machine;
+    Ceilings ceilings;
+} DeviceFigures;
+
+#endif

@@ -1,0 +1,34 @@
+// What a step is compared with: a peak that the user gives, a device's, or a measured ceiling.
+#ifndef STEPC_PEAK_H
+#define STEPC_PEAK_H
+
+#include "analysis/devices.h"
+#include "analysis/setup.h"
+
+typedef struct {
+    const char *device; // a name or a file, or NULL
+    double gflops;      // in place of the device's peak, or 0
+} PeakOptions;
+
+// Of one device. What is not known is NaN or NULL.
+typedef struct {
+    double gflops;
+    const char *source;
+    double bandwidth; // bytes a second
+    const Device *device;
+    bool measured; // `gflops` is the best sample of a ceiling
+} Peak;
+
+// It has no source if the options give none.
+bool peak_given(Arena *arena, PeakOptions options, Precision precision, Peak *peak, Diag *diag);
+
+// Completes what was given: from the device table for a GPU that it has, and else from the
+// ceilings.
+Peak peak_of_run(Arena *arena, Peak given, Precision precision, const Setup *setup,
+                 const Ceilings *ceilings);
+
+// The samples of the faster path, and the best of them.
+const Samples *peak_fastest_matmul(const Ceilings *ceilings);
+double peak_matmul_ceiling(const Ceilings *ceilings);
+
+#endif

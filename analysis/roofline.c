@@ -1,0 +1,60 @@
+#include "analysis/roofline.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static RooflineGroup *op_named(Arena *arena, Roofline *roofline, const char *name) {
+    for (int i = 0; i < roofline->ops.count; i++)
+        if (strcmp(roofline->ops.items[i].name, name) == 0)
+            return &roofline->ops.items[i];
+    LIST_PUSH(arena, &roofline->ops, (RooflineGroup){.name = name});
+    return &roofline->ops.items[roofline->ops.count - 1];
+}
+
+static void charge(RooflineGroup *group, const Peak *peak, double flops, double bytes) {
+    double compute = flops / (peak->gflops * 1e9), memory = bytes / peak->bandwidth;
+    group->flops += flops;
+    group->bytes += bytes;
+    group->seconds += fmax(compute, memory);
+    group->memory_seconds += memory > compute ? memory : 0;
+}
+
+static void round_amounts(RooflineGroup *group) {
+    group->flops = round(group->flops);
+    group->bytes = round(group->bytes);
+}
+
+static int slowest_first(const void *left, const void *right) {
+    const RooflineGroup *a = left, *b = right;
+    return a->seconds > b->seconds ? -1 : a->seconds < b->seconds ? 1 : strcmp(a->name, b->name);
+}
+
+Roofline roofline_create(Arena *arena, const Share *share, const Peak *peak) {
+    Roofline roofline = {0};
+    for (int i = 0; i < share->plan.ranges.count; i++) {
+        const Range *range = &share->plan.ranges.items[i];
+        if (share->updates_apart && range->phase == PHASE_OPTIMIZER)
+            continue;
+        double flops = (double)range->cost.flops * share->passes * share->filled;
+        double bytes = (double)range->cost.bytes * share->passes;
+        charge(op_named(arena, &roofline, range->name), peak, flops, bytes);
+        charge(&roofline.step, peak, flops, bytes);
+    }
+    if (share->updates_apart) {
+        // Devices that split a pass among them split its update too.
+        double bytes = (double)share->update_bytes * fmin(share->passes, 1);
+        charge(op_named(arena, &roofline, "optimizer"), peak, 0, bytes);
+        charge(&roofline.step, peak, 0, bytes);
+    }
+    round_amounts(&roofline.step);
+    for (int i = 0; i < roofline.ops.count; i++)
+        round_amounts(&roofline.ops.items[i]);
+    if (roofline.ops.count)
+        qsort(roofline.ops.items, (size_t)roofline.ops.count, sizeof(RooflineGroup), slowest_first);
+    return roofline;
+}
+
+bool roofline_is_memory_bound(const RooflineGroup *group) {
+    return 2 * group->memory_seconds > group->seconds;
+}

@@ -1,0 +1,40 @@
+// How a step that stepc runs was built, and what runs it.
+#ifndef STEPC_SETUP_H
+#define STEPC_SETUP_H
+
+#include <stdint.h>
+
+#include "base/measurement.h"
+
+typedef enum { TARGET_CPU, TARGET_CUDA, TARGET_COUNT } TargetKind;
+typedef enum { GEMM_NATIVE, GEMM_OPENBLAS, GEMM_COUNT } GemmPath;
+typedef enum { ADAMW_FUSED, ADAMW_FORLOOP, ADAMW_COUNT } AdamwForm;
+
+extern const char *const setup_target_names[TARGET_COUNT];
+extern const char *const setup_gemm_names[GEMM_COUNT];
+extern const char *const setup_adamw_names[ADAMW_COUNT];
+
+typedef struct {
+    TargetKind target;
+    uint64_t seed;
+    long threads;  // on the CPU; 0 for one on each core
+    GemmPath gemm; // on the CPU
+    AdamwForm adamw;
+    bool no_fuse;
+} CodeOptions;
+
+typedef struct {
+    const char *name, *arch;       // "NVIDIA L4" and "sm_89", or "AMD EPYC" and "avx2"
+    bool simulated;                // it is a test double, whose times are made up
+    size_t l2_bytes, memory_bytes; // of a GPU; 0 if unknown
+} Processor;
+
+typedef struct {
+    CodeOptions code; // with the threads that were used
+    bool has_adamw;
+    double compile_seconds; // from source text to machine code
+    Processor processor;
+    Machine machine;
+} Setup;
+
+#endif

@@ -1,0 +1,125 @@
+#include "analysis/share.h"
+
+enum { FP32_BYTES = 4 };
+
+const char *const share_shard_names[] = {
+    [SHARD_NONE] = "none", [SHARD_OPTIMIZER] = "optimizer", [SHARD_ALL] = "all"};
+
+static Count divide_up(Count amount, long parts) {
+    return (amount + (Count)parts - 1) / (Count)parts;
+}
+
+static Count float_bytes(Precision precision) {
+    return count_bytes(1, precision_dtype(precision));
+}
+
+bool share_is_narrow(Precision precision) {
+    return float_bytes(precision) < FP32_BYTES;
+}
+
+Count share_memory(const Share *share) {
+    return counts_memory(&share->memory) + share->cache_bytes;
+}
+
+Share share_whole(const Subject *subject, const Plan *plan) {
+    return (Share){.plan = *plan,
+                   .devices = 1,
+                   .micro_batch = subject_batch(subject),
+                   .passes = 1,
+                   .filled = 1,
+                   .memory = plan->memory,
+                   .cache_bytes = plan->totals.cache_bytes};
+}
+
+static long device_count(ShareOptions options) {
+    return options.devices ? options.devices : 1;
+}
+
+bool share_micro_batch(const Subject *subject, ShareOptions options, long *micro_batch,
+                       Diag *diag) {
+    long batch = subject_batch(subject), asked = options.micro_batch;
+    long most = (long)divide_up((Count)batch, device_count(options));
+    if (asked && !batch)
+        return diag_error(diag, "--micro-batch needs a setting `batch`, and %s has none",
+                          subject->name);
+    if (asked > most)
+        return diag_error(diag,
+                          "--micro-batch %ld is more than the %ld that a device gets of the global "
+                          "--batch %ld",
+                          asked, most, batch);
+    *micro_batch = asked ? asked : most;
+    return true;
+}
+
+static void assume(Arena *arena, Share *share, const char *assumption) {
+    LIST_PUSH(arena, &share->assumptions, assumption);
+}
+
+static void split_batch(Arena *arena, long batch, Share *share) {
+    Count most = divide_up((Count)batch, share->devices);
+    share->passes =
+        (batch ? (double)batch / (double)share->micro_batch : 1) / (double)share->devices;
+    if (batch >= share->devices) { // the busiest device sets the pace, and no pass is a partial one
+        share->passes = (double)divide_up(most, share->micro_batch);
+        share->filled = (double)most / (share->passes * (double)share->micro_batch);
+    }
+    if (batch)
+        share->cache_bytes = divide_up(share->cache_bytes * most, batch);
+    if (share->devices > 1 && batch < share->devices)
+        assume(arena, share,
+               "devices outnumber samples: they split the work evenly, but each is "
+               "charged the memory of a whole pass");
+}
+
+static void hold_training_state(Arena *arena, Precision precision, const Plan *whole,
+                                Share *share) {
+    Count trainable = whole->totals.trainable_parameters;
+    Count moments = whole->memory.optimizer / float_bytes(precision);
+    Count masters = share_is_narrow(precision) ? trainable : 0;
+    share->updates_apart = true;
+    share->memory.gradients = trainable * float_bytes(precision);
+    share->memory.optimizer = (moments + masters) * FP32_BYTES;
+
+    // It reads the gradients, rewrites its state, and writes the weights, which it must read too
+    // if there are no masters.
+    share->update_bytes = share->memory.gradients * (masters ? 2 : 3) + 2 * share->memory.optimizer;
+    assume(arena, share,
+           masters ? "every gradient is held, and the optimizer keeps fp32 master weights and state"
+                   : "every gradient is held until the update");
+}
+
+static void shard_state(Arena *arena, Shard shard, Share *share) {
+    MemoryUse *memory = &share->memory;
+    if (shard == SHARD_ALL) {
+        memory->parameters = divide_up(memory->parameters, share->devices);
+        memory->gradients = divide_up(memory->gradients, share->devices);
+    }
+    if (shard == SHARD_ALL || shard == SHARD_OPTIMIZER) {
+        memory->optimizer = divide_up(memory->optimizer, share->devices);
+        share->update_bytes = divide_up(share->update_bytes, share->devices);
+        assume(arena, share,
+               shard == SHARD_ALL ? "parameters, gradients and optimizer state are sharded evenly"
+                                  : "optimizer state is sharded evenly");
+    } else if (share->devices > 1) {
+        assume(arena, share, "every device holds the whole model (see --shard)");
+    }
+}
+
+Share share_of_job(Arena *arena, const Subject *subject, const Plan *whole, const Plan *pass,
+                   ShareOptions options) {
+    Share share = share_whole(subject, whole);
+    share.plan = *pass;
+    share.devices = device_count(options);
+    share.micro_batch = options.micro_batch;
+    share.memory.activations = pass->memory.activations;
+    assume(arena, &share,
+           arena_printf(arena,
+                        "tensors are %s, kernels are fused as stepc fuses them, and "
+                        "there is no framework overhead",
+                        precision_name(subject->precision)));
+    split_batch(arena, subject_batch(subject), &share);
+    if (subject->training)
+        hold_training_state(arena, subject->precision, whole, &share);
+    shard_state(arena, options.shard, &share);
+    return share;
+}

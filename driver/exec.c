@@ -1,0 +1,88 @@
+// Runs steps for their results rather than for their speed.
+#include <math.h>
+
+#include "base/map.h"
+#include "driver/driver.h"
+#include "driver/engine.h"
+
+// Copies the tensors of one role as they are now, since the next step overwrites them.
+static void keep(const Engine *engine, Role role, const char *prefix, SafeTensors *results) {
+    Arena *arena = engine->arena;
+    for (int i = 0; i < engine->program->tensor_count; i++) {
+        const StepTensor *tensor = &engine->program->tensors[i];
+        if (tensor->role != role)
+            continue;
+        void *data = arena_alloc(arena, load_tensor_bytes(tensor));
+        engine_read(engine, tensor, data);
+        SafeTensor copy = {.name = arena_printf(arena, "%s%s", prefix, tensor->name),
+                           .type = element_type_find(dtype_traits(tensor->dtype)->safetensors),
+                           .shape = load_tensor_shape(tensor),
+                           .data = data};
+        LIST_PUSH(arena, results, copy);
+    }
+}
+
+// `results` is NULL if none are to be kept.
+static bool run_steps(const Engine *engine, ExecFigures *figures, SafeTensors *results) {
+    for (long step = 0; step < figures->steps; step++) {
+        diag_progress(engine->diag, "step", step, figures->steps);
+        engine_step(engine);
+        if (!engine_check(engine))
+            return false;
+        float loss = 0;
+        if (engine_loss(engine, &loss))
+            LIST_PUSH(engine->arena, &figures->losses, loss);
+        if (step == 0 && results) {
+            keep(engine, ROLE_OUTPUT, "output.", results);
+            keep(engine, ROLE_GRADIENT, "grad.", results);
+        }
+    }
+    return true;
+}
+
+// A model is free to call a parameter "loss".
+static bool check_names_differ(Arena *arena, const SafeTensors *results, Diag *diag) {
+    Map seen = {.arena = arena};
+    for (int i = 0; i < results->count; i++) {
+        SafeTensor *tensor = &results->items[i];
+        if (map_get(&seen, tensor->name))
+            return diag_error(diag,
+                              "two tensors would be saved as '%s'; rename the one in the model",
+                              tensor->name);
+        map_put(&seen, tensor->name, tensor);
+    }
+    return true;
+}
+
+static bool keep_last_results(const Engine *engine, StepLosses losses, SafeTensors *results) {
+    keep(engine, ROLE_PARAMETER, "", results);
+    keep(engine, ROLE_BUFFER, "", results);
+    SafeTensor all = {.name = "loss",
+                      .type = element_type_find("F32"),
+                      .shape = SHAPE(losses.count),
+                      .data = losses.items};
+    if (losses.count > 0)
+        LIST_PUSH(engine->arena, results, all);
+    return engine_check(engine) && check_names_differ(engine->arena, results, engine->diag);
+}
+
+static void warn_of_divergence(StepLosses losses, Diag *diag) {
+    int step = 0;
+    while (step < losses.count && isfinite(losses.items[step]))
+        step++;
+    if (step < losses.count)
+        diag_warn(diag, "the loss of step %d is not finite", step + 1);
+}
+
+bool driver_exec(Arena *arena, const StepOptions *options, long steps, ExecFigures *figures,
+                 SafeTensors *results, Diag *diag) {
+    Engine engine = {0};
+    *figures = (ExecFigures){.steps = steps};
+    *results = (SafeTensors){0};
+    bool keeps = options->keeps_results;
+    if (engine_start(&engine, arena, options, &figures->subject, &figures->setup, diag) &&
+        run_steps(&engine, figures, keeps ? results : NULL) &&
+        (!keeps || keep_last_results(&engine, figures->losses, results)))
+        warn_of_divergence(figures->losses, diag);
+    return engine_stop(&engine);
+}

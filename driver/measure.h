@@ -1,0 +1,12 @@
+// The one loop that measures a step, on any device: a profile, and the step's time in turns with
+// the ceilings, so that a machine whose speed drifts moves both. docs/timing.md describes the
+// method.
+#ifndef STEPC_MEASURE_H
+#define STEPC_MEASURE_H
+
+#include "driver/engine.h"
+#include "runtime/measure/bench.h"
+
+bool measure_step(const Engine *engine, const MeasureOptions *options, Measurement *measurement);
+
+#endif

@@ -1,0 +1,130 @@
+// A step on an NVIDIA GPU. The engine's Runner only mirrors its tensors.
+#include <errno.h>
+#include <string.h>
+
+#include "base/units.h"
+#include "driver/target.h"
+#include "runtime/measure/gpu_bench.h"
+
+static bool choose(const StepOptions *step, const Machine *machine, EngineOptions *options,
+                   Diag *diag) {
+    (void)machine;
+    options->cuda = (CudaTarget){.precision = step->precision};
+    return step->precision != PRECISION_FP8 ||
+           target_refuse_precision(step->precision,
+                                   "the CUDA target runs fp32, tf32, bf16 and fp16", diag);
+}
+
+static bool write_cuda(Text *out, const Plan *plan, const EngineOptions *options, bool step_only,
+                       Diag *diag) {
+    if (!step_only)
+        return cuda_write_program(out, plan, &options->cuda, options->seed, diag);
+    Text host = {.arena = out->arena};
+    if (!cuda_write_step(out, &host, plan, &options->cuda, diag))
+        return false;
+    text_printf(out, "\n// The host side, which libtcc compiles.\n\n%s", text_string(&host));
+    return true;
+}
+
+static bool open_card(Engine *engine) {
+    Diag *diag = engine->diag;
+    Card *card = engine->card = ARENA_NEW(engine->arena, Card, 1);
+    diag_progress(diag, "starting the GPU", 0, 0);
+    if (!card_open(card, engine->arena, diag))
+        return false;
+    engine->processor = (Processor){.name = card->name,
+                                    .arch = card->arch,
+                                    .simulated = card_is_simulated(card),
+                                    .l2_bytes = card->l2_bytes,
+                                    .memory_bytes = card->memory_bytes};
+    if (engine->processor.simulated)
+        diag_warn(diag, "the GPU is a test double: its times are simulated, not measurements");
+    diag_warn(diag, "the CUDA target has not yet run on a real GPU, so check what it reports");
+    return true;
+}
+
+static bool fits_card(const Engine *engine, Count bytes) {
+    size_t free_bytes = card_free_bytes(engine->card);
+    if (engine->diag->failed || bytes <= free_bytes)
+        return !engine->diag->failed;
+    diag_error(engine->diag, "this step needs %s of the GPU's memory, and %s has %s free",
+               units_scaled(engine->arena, (double)bytes, "B"), engine->card->name,
+               units_scaled(engine->arena, (double)free_bytes, "B"));
+    return target_point_to_count(engine->diag);
+}
+
+static bool compile(Engine *engine) {
+    Text device = {.arena = engine->arena}, host = {.arena = engine->arena};
+    if (!fits_card(engine, counts_memory(&engine->plan.memory)) ||
+        !cuda_write_step(&device, &host, &engine->plan, &engine->options.cuda, engine->diag))
+        return false;
+    engine->gpu = ARENA_NEW(engine->arena, Gpu, 1);
+    if (!gpu_compile(engine->gpu, engine->card, text_string(&device), text_string(&host)))
+        return false;
+    engine->program = engine->gpu->layout;
+    return true;
+}
+
+// It gets every core, to fill the tensors. Of the arena it touches only the results that are read.
+static bool start_mirror(Engine *engine) {
+    StepProgram *mirrored = arena_copy(engine->arena, engine->program, sizeof *mirrored);
+    const long *bytes = mirrored->region_bytes;
+    mirrored->threads = engine->machine.cores;
+    if (!target_fits_host(engine, (Count)bytes[REGION_STORED] + (Count)bytes[REGION_INPUT]))
+        return false;
+    engine->runner = runner_create(mirrored, engine->options.seed, NULL);
+    return engine->runner ||
+           diag_error(engine->diag, "cannot get the memory for the host's copy of the tensors: %s",
+                      strerror(errno));
+}
+
+static bool allocate(Engine *engine) {
+    return fits_card(engine, gpu_bytes(engine->gpu)) && start_mirror(engine) &&
+           gpu_allocate(engine->gpu, engine->options.seed);
+}
+
+static void close_card(Engine *engine) {
+    if (engine->gpu)
+        gpu_stop(engine->gpu);
+    card_close(engine->card);
+}
+
+static void prepare(const Engine *engine) {
+    gpu_prepare(engine->gpu, engine->runner);
+}
+
+static void step(const Engine *engine) {
+    gpu_step(engine->gpu);
+}
+
+static void read_tensor(const Engine *engine, const StepTensor *tensor, void *data) {
+    gpu_fetch(engine->gpu, engine->runner, tensor);
+    runner_read(engine->runner, tensor, data);
+}
+
+static const Fault *fault(const Engine *engine) {
+    return gpu_fault(engine->gpu);
+}
+
+static long executed_flops(const Engine *engine) {
+    return engine->gpu->flops;
+}
+
+static Bench *bench(const Engine *engine, const MeasureOptions *options) {
+    return gpu_bench_create(engine->gpu, engine->runner, options);
+}
+
+const Target target_cuda = {
+    .choose = choose,
+    .write = write_cuda,
+    .open = open_card,
+    .compile = compile,
+    .allocate = allocate,
+    .close = close_card,
+    .prepare = prepare,
+    .step = step,
+    .read = read_tensor,
+    .fault = fault,
+    .executed_flops = executed_flops,
+    .bench = bench,
+};

@@ -1,0 +1,59 @@
+// The report of `count`.
+#include <math.h>
+
+#include "base/units.h"
+#include "report/sections.h"
+
+static void add_count(Report *report, const StepFigures *step) {
+    const Subject *subject = &step->subject;
+    report_add_counts(report, step);
+    json_add_number(report->json, "context", subject->decoding ? (double)subject->context : NAN);
+    report_add_share(report, &step->share);
+    json_add(report->json, "fits",
+             step->fit == FIT_UNKNOWN ? NULL : cJSON_CreateBool(step->fit == FIT_YES));
+    report_add_layers(report, &step->counts);
+    report_add_breakdown(report, &step->breakdown);
+    report_add_kernels(report, step->kernels);
+    report_add_roofline(report, step);
+    json_add_number(report->json, "step_s", step->utilisation.seconds);
+    report_add_utilisation(report, &step->utilisation);
+    report_add_experiment(report, step);
+}
+
+static void put_given_time(Text *out, const StepFigures *step) {
+    format_line(out, "Given time", "%s a step", format_time(out, step->utilisation.seconds));
+    report_put_token_rate(out, &step->utilisation);
+    format_line(out, "Achieved", "%s on each device",
+                units_scaled(out->arena, step->utilisation.gflops * 1e9, "FLOP/s"));
+    report_put_utilisation(out, step);
+    text_put(out, "\n");
+    report_put_experiment(out, step);
+}
+
+static void put_count(Text *out, const StepFigures *step) {
+    const Counts *counts = &step->counts;
+    bool has_time = isfinite(step->utilisation.seconds);
+    report_put_subject(out, &step->subject);
+    report_put_counts(out, counts, NULL);
+    format_line(out, "", "%s more are elementwise",
+                format_count(out, counts->totals.elementwise_flops));
+    report_put_attention(out, &step->subject);
+    format_line(out, "Moved/step", "%s by %s", format_bytes(out, (double)counts->bytes),
+                format_several(out, counts->kernels, "kernel"));
+    report_put_share(out, step);
+    report_put_counted_breakdown(out, &step->breakdown);
+    if (step->peak.source)
+        report_put_roofline(out, step);
+    if (has_time)
+        put_given_time(out, step);
+    if (step->peak.source || has_time)
+        text_put(out, "\n");
+}
+
+Report report_count(Arena *arena, const StepFigures *step, Strings warnings) {
+    Report report = report_about(arena, &step->subject);
+    add_count(&report, step);
+    json_add_strings(report.json, "warnings", warnings);
+    put_count(&report.text, step);
+    return report;
+}

@@ -1,0 +1,57 @@
+// The report of `exec`.
+#include <math.h>
+
+#include "report/sections.h"
+#include "report/table.h"
+
+enum { LOSSES_AT_EACH_END = 5 };
+
+static void add_exec(Report *report, const ExecFigures *exec, const char *save_path,
+                     int saved_tensors) {
+    report_add_setup(report, &exec->setup);
+    json_add_number(report->json, "steps", (double)exec->steps);
+    cJSON *losses = cJSON_AddArrayToObject(report->json, "losses");
+    for (int i = 0; i < exec->losses.count; i++)
+        cJSON_AddItemToArray(losses, cJSON_CreateNumber(exec->losses.items[i]));
+    json_add_string(report->json, "save_path", save_path);
+    json_add_number(report->json, "saved_tensors", save_path ? (double)saved_tensors : NAN);
+}
+
+static void put_losses(Text *out, StepLosses losses) {
+    Table table = {.arena = out->arena, .alignment = "lr"};
+    table_add_row(&table, (const char *[]){"Step", "Loss"});
+    for (int i = 0; i < losses.count; i++) {
+        if (i < LOSSES_AT_EACH_END || i >= losses.count - LOSSES_AT_EACH_END) {
+            const char *value = arena_printf(out->arena, "%#.7g", losses.items[i]);
+            table_add_row(&table, (const char *[]){format_whole(out, i + 1), value});
+        } else if (i == LOSSES_AT_EACH_END) {
+            table_add_row(&table, (const char *[]){"...", "..."});
+        }
+    }
+    text_put(out, "\n");
+    table_print(out, &table);
+}
+
+static void put_exec(Text *out, const ExecFigures *exec, const char *save_path, int saved_tensors) {
+    const Setup *setup = &exec->setup;
+    const char *threads = format_several(out, (double)setup->code.threads, "thread");
+    report_put_simulation(out, setup->processor.simulated);
+    report_put_subject(out, &exec->subject);
+    format_line(out, "Ran", "%s on %s", format_several(out, (double)exec->steps, "step"),
+                setup->code.target == TARGET_CUDA ? setup->processor.name : threads);
+    if (save_path)
+        format_line(out, "Saved", "%s in %s", format_several(out, saved_tensors, "tensor"),
+                    save_path);
+    text_put(out, "\n");
+    if (exec->losses.count)
+        put_losses(out, exec->losses);
+}
+
+Report report_exec(Arena *arena, const ExecFigures *exec, const char *save_path, int saved_tensors,
+                   Strings warnings) {
+    Report report = report_about(arena, &exec->subject);
+    add_exec(&report, exec, save_path, saved_tensors);
+    json_add_strings(report.json, "warnings", warnings);
+    put_exec(&report.text, exec, save_path, saved_tensors);
+    return report;
+}

@@ -1,0 +1,74 @@
+// The report of `run`.
+#include <string.h>
+
+#include "report/sections.h"
+
+static void add_run(Report *report, const RunFigures *run, const char *trace_path) {
+    const StepFigures *step = &run->step;
+    report_add_counts(report, step);
+    json_add_count(report->text.arena, report->json, "executed_flops_per_step",
+                   (Count)run->measurement.executed_flops);
+    report_add_setup(report, &run->setup);
+    report_add_layers(report, &step->counts);
+    report_add_breakdown(report, &step->breakdown);
+    report_add_profile(report, run);
+    json_add_string(report->json, "trace_path", trace_path);
+    report_add_timing(report, &run->measurement);
+    report_add_share(report, &step->share);
+    report_add_roofline(report, step);
+    report_add_utilisation(report, &step->utilisation);
+    json_add_numbers(report->json, "mfu_interval", (double[]){run->mfu_low, run->mfu_high}, 2);
+    report_add_waterfall(report, run);
+    report_add_kernels(report, step->kernels);
+    report_add_experiment(report, step);
+    report_add_ceilings(report, run);
+}
+
+static bool has_attention(const Counts *counts) {
+    for (int i = 0; i < counts->layers.count; i++)
+        if (strcmp(counts->layers.items[i].layer, "attention") == 0)
+            return true;
+    return false;
+}
+
+static void put_compiled(Text *out, const Setup *setup, int kernels) {
+    const CodeOptions *code = &setup->code;
+    format_line(out, "Compiled", "in %s: %s for ", format_time(out, setup->compile_seconds),
+                format_several(out, kernels, "kernel"));
+    if (code->target == TARGET_CUDA)
+        text_printf(out, "%s and cuBLAS", setup->processor.arch);
+    else
+        text_printf(out, "%s, %s%s", format_several(out, (double)code->threads, "thread"),
+                    setup->processor.arch, code->gemm == GEMM_OPENBLAS ? " and OpenBLAS" : "");
+    format_line(out, "Machine", "%s", setup->processor.name);
+}
+
+static void put_run(Text *out, const RunFigures *run, const char *trace_path) {
+    const StepFigures *step = &run->step;
+    report_put_simulation(out, run->setup.processor.simulated);
+    report_put_subject(out, &step->subject);
+    report_put_counts(out, &step->counts, &run->measurement);
+    if (has_attention(&step->counts))
+        report_put_attention(out, &step->subject);
+    put_compiled(out, &run->setup, step->counts.kernels);
+    report_put_timed_breakdown(out, &step->breakdown, step->peak.gflops);
+    report_put_profile(out, run);
+    if (trace_path)
+        format_line(out, "Trace", "%s", trace_path);
+    report_put_timing(out, &run->measurement);
+    format_line(out, "Achieved", "%s GFLOP/s", format_plain(out, step->utilisation.gflops));
+    report_put_token_rate(out, &step->utilisation);
+    report_put_ceilings(out, run);
+    report_put_utilisation(out, step);
+    report_put_waterfall(out, run);
+    report_put_experiment(out, step);
+    text_put(out, "\n");
+}
+
+Report report_run(Arena *arena, const RunFigures *run, const char *trace_path, Strings warnings) {
+    Report report = report_about(arena, &run->step.subject);
+    add_run(&report, run, trace_path);
+    json_add_strings(report.json, "warnings", warnings);
+    put_run(&report.text, run, trace_path);
+    return report;
+}

@@ -1,0 +1,60 @@
+// The sections that reports are made of. Each file renders one subject: `report_add_*` adds its
+// keys to the JSON, and `report_put_*` its lines to the text, leaving the last without its end.
+#ifndef STEPC_REPORT_SECTIONS_H
+#define STEPC_REPORT_SECTIONS_H
+
+#include "report/format.h"
+#include "report/json.h"
+#include "report/report.h"
+
+// subject.c
+Report report_about(Arena *arena, const Subject *subject); // a new one, with its keys added
+void report_put_subject(Text *out, const Subject *subject);
+void report_add_setup(Report *report, const Setup *setup);
+void report_put_simulation(Text *out, bool simulated); // a whole first line, or nothing
+
+// counts.c
+void report_add_counts(Report *report, const StepFigures *step);
+void report_add_layers(Report *report, const Counts *counts);
+void report_put_counts(Text *out, const Counts *counts, const Measurement *measurement); // or NULL
+void report_put_attention(Text *out, const Subject *subject);
+
+// breakdown.c
+void report_add_breakdown(Report *report, const Breakdown *breakdown);
+void report_put_timed_breakdown(Text *out, const Breakdown *breakdown, double peak_gflops);
+void report_put_counted_breakdown(Text *out, const Breakdown *breakdown);
+
+// kernels.c
+void report_add_tally(Arena *arena, cJSON *row, const Tally *tally);
+void report_add_kernels(Report *report, KernelRows kernels);
+void report_add_waterfall(Report *report, const RunFigures *run);
+void report_put_waterfall(Text *out, const RunFigures *run);
+
+// share.c
+void report_add_share(Report *report, const Share *share);
+void report_put_share(Text *out, const StepFigures *step);
+
+// utilisation.c
+void report_add_roofline(Report *report, const StepFigures *step);
+void report_put_roofline(Text *out, const StepFigures *step);
+void report_add_utilisation(Report *report, const Utilisation *utilisation);
+void report_put_token_rate(Text *out, const Utilisation *utilisation); // extends a line
+void report_put_utilisation(Text *out, const StepFigures *step);
+void report_add_experiment(Report *report, const StepFigures *step);
+void report_put_experiment(Text *out, const StepFigures *step);
+
+// timing.c
+void report_add_profile(Report *report, const RunFigures *run);
+void report_put_profile(Text *out, const RunFigures *run);
+void report_add_timing(Report *report, const Measurement *measurement);
+void report_put_timing(Text *out, const Measurement *measurement);
+
+// machine.c
+void report_add_machine(Report *report, const Machine *machine, const Ceilings *ceilings);
+void report_add_ceilings(Report *report, const RunFigures *run); // with the machine
+void report_put_ceilings(Text *out, const RunFigures *run);
+
+// devices.c
+cJSON *report_device_json(const Device *device);
+
+#endif

@@ -1,0 +1,127 @@
+#include "report/sweep.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "report/point.h"
+#include "report/sections.h"
+#include "report/table.h"
+
+// The last column is for the error of a point that failed.
+static const char *const headings[] = {"Step", "IQR", "Tokens/s", "GFLOP/s", "MFU", "Memory", ""};
+
+SweepReport sweep_start(Arena *arena, Strings axes) {
+    return (SweepReport){.arena = arena, .axes = axes, .runs = cJSON_CreateArray()};
+}
+
+static cJSON *point_json(Strings axes, Strings values) {
+    cJSON *point = cJSON_CreateObject();
+    for (int i = 0; i < axes.count; i++)
+        json_add(point, axes.items[i], point_value(values.items[i]));
+    return point;
+}
+
+const char *sweep_label(const SweepReport *sweep, Strings values) {
+    cJSON *point = point_json(sweep->axes, values);
+    const char *label = point_label(sweep->arena, point);
+    cJSON_Delete(point);
+    return label;
+}
+
+static void add_point(SweepReport *sweep, SweepRow row, cJSON *json) {
+    LIST_PUSH(sweep->arena, &sweep->rows, row);
+    sweep->simulated |= row.simulated;
+    json_add(json, "point", point_json(sweep->axes, row.values));
+    cJSON_AddItemToArray(sweep->runs, json);
+}
+
+void sweep_add_run(SweepReport *sweep, Strings values, const RunFigures *run, cJSON *json) {
+    const StepFigures *step = &run->step;
+    SweepRow row = {.values = values,
+                    .model = arena_printf(sweep->arena, "%s", step->subject.name),
+                    .mode = subject_mode(&step->subject),
+                    .threads = run->setup.code.threads,
+                    .simulated = run->setup.processor.simulated,
+                    .iqr_seconds = stats_iqr(&run->measurement.step),
+                    .peak_gflops = step->peak.gflops,
+                    .compile_seconds = run->setup.compile_seconds,
+                    .utilisation = step->utilisation,
+                    .flops = step->counts.flops,
+                    .parameters = step->counts.totals.parameters,
+                    .memory_bytes = share_memory(&step->share)};
+    add_point(sweep, row, json);
+}
+
+void sweep_add_failure(SweepReport *sweep, Strings values, const char *error) {
+    cJSON *json = cJSON_CreateObject();
+    json_add_string(json, "error", error);
+    add_point(sweep, (SweepRow){.values = values, .error = arena_printf(sweep->arena, "%s", error)},
+              json);
+}
+
+static void fill_figures(const Text *out, const SweepRow *row, const char **cells) {
+    const Utilisation *use = &row->utilisation;
+    const char *figures[COUNT_OF(headings)] = {
+        format_time(out, use->seconds),
+        format_percent(out, row->iqr_seconds / use->seconds),
+        isnan(use->tokens_per_s) ? FORMAT_NONE : format_whole(out, use->tokens_per_s),
+        format_plain(out, use->gflops),
+        format_percent(out, use->mfu),
+        format_bytes(out, (double)row->memory_bytes),
+        "",
+    };
+    memcpy(cells, figures, sizeof figures);
+}
+
+static void fill_failure(const Text *out, const char *error, const char **cells) {
+    int last = COUNT_OF(headings) - 1;
+    for (int i = 0; i < last; i++)
+        cells[i] = FORMAT_NONE;
+    cells[last] = arena_printf(out->arena, "failed: %s", error);
+}
+
+static Table start_table(Arena *arena, Strings axes) {
+    const char **cells = ARENA_NEW(arena, const char *, axes.count + COUNT_OF(headings));
+    Text alignment = {.arena = arena};
+    for (int i = 0; i < axes.count; i++) {
+        cells[i] = axes.items[i];
+        text_put(&alignment, "r");
+    }
+    memcpy(cells + axes.count, headings, sizeof headings);
+    text_put(&alignment, "rrrrrrl");
+    Table table = {.arena = arena, .alignment = text_string(&alignment)};
+    table_add_row(&table, cells);
+    return table;
+}
+
+static void add_cells(const Text *out, Table *table, const SweepRow *row) {
+    const char **cells = ARENA_NEW(out->arena, const char *, strlen(table->alignment));
+    for (int i = 0; i < row->values.count; i++)
+        cells[i] = point_cell(out->arena, row->values.items[i]).text;
+    if (row->error)
+        fill_failure(out, row->error, cells + row->values.count);
+    else
+        fill_figures(out, row, cells + row->values.count);
+    table_add_row(table, cells);
+}
+
+static void put_sweep(Text *out, const SweepReport *sweep, bool interrupted) {
+    Table table = start_table(out->arena, sweep->axes);
+    for (int i = 0; i < sweep->rows.count; i++)
+        add_cells(out, &table, &sweep->rows.items[i]);
+    report_put_simulation(out, sweep->simulated);
+    table_print(out, &table);
+    if (interrupted)
+        text_printf(out, "Interrupted after %s.\n",
+                    format_several(out, sweep->rows.count, "point"));
+}
+
+Report sweep_finish(const SweepReport *sweep, bool interrupted) {
+    Report report = report_start(sweep->arena);
+    json_add_strings(report.json, "axes", sweep->axes);
+    cJSON_AddBoolToObject(report.json, "interrupted", interrupted);
+    cJSON_AddBoolToObject(report.json, "simulated", sweep->simulated);
+    json_add(report.json, "runs", sweep->runs);
+    put_sweep(&report.text, sweep, interrupted);
+    return report;
+}

@@ -1,0 +1,104 @@
+// Events are streamed rather than built with cJSON: a large model has millions of them.
+#include "report/trace.h"
+
+// One thread's part of one step.
+typedef struct {
+    FILE *file;
+    long epoch; // the trace's time zero
+    int thread;
+    const KernelSpan *spans;
+    const Range *ranges;
+    const char **sources; // of each kernel
+    int kernel_count;
+} TraceTrack;
+
+static void put_string(FILE *file, const char *key, const char *value) {
+    fprintf(file, "\"%s\":\"", key);
+    for (const unsigned char *c = (const unsigned char *)value; *c; c++) {
+        if (*c < ' ' || *c == '"' || *c == '\\')
+            fprintf(file, "\\u%04x", *c);
+        else
+            fputc(*c, file);
+    }
+    fputs("\",", file);
+}
+
+static double microseconds(long nanoseconds) {
+    return (double)nanoseconds / 1e3;
+}
+
+// A span over the kernels from `first` to `last`. The caller adds its arguments and closes it.
+static void open_span(const TraceTrack *track, const char *category, const char *name, int first,
+                      int last) {
+    long start = track->spans[first].start, end = track->spans[last].end;
+    fputs(",\n{", track->file);
+    put_string(track->file, "name", name);
+    put_string(track->file, "cat", category);
+    fprintf(track->file, "\"ph\":\"X\",\"pid\":1,\"tid\":%d,\"ts\":%.3f,\"dur\":%.3f,\"args\":{",
+            track->thread + 1, microseconds(start - track->epoch), microseconds(end - start));
+}
+
+static void put_annotation(const TraceTrack *track, const char *name, int first, int last) {
+    open_span(track, "user_annotation", name, first, last);
+    fputs("}}", track->file);
+}
+
+static void put_kernel(const TraceTrack *track, int kernel) {
+    const Range *range = &track->ranges[kernel];
+    open_span(track, "cpu_op", range->name, kernel, kernel);
+    put_string(track->file, "Ops", range->ops);
+    put_string(track->file, "Source", track->sources[kernel]);
+    if (track->spans[kernel].update > 0)
+        fprintf(track->file, "\"Update (us)\":%.3f,", microseconds(track->spans[kernel].update));
+    fprintf(track->file, "\"Input Dims\":[%s]}}", range->shapes);
+}
+
+// Phases can interleave, so each run of kernels in the same phase gets a span of its own.
+static int end_of_phase(const TraceTrack *track, int first) {
+    int end = first + 1;
+    while (end < track->kernel_count && track->ranges[end].phase == track->ranges[first].phase)
+        end++;
+    return end;
+}
+
+static void put_track(const TraceTrack *track, const char *step_name) {
+    put_annotation(track, step_name, 0, track->kernel_count - 1);
+    for (int kernel = 0; kernel < track->kernel_count;) {
+        int end = end_of_phase(track, kernel);
+        put_annotation(track, phase_name(track->ranges[kernel].phase), kernel, end - 1);
+        for (; kernel < end; kernel++)
+            put_kernel(track, kernel);
+    }
+}
+
+static void put_steps(Arena *arena, FILE *file, const Plan *plan, const Profile *profile) {
+    TraceTrack track = {.file = file,
+                        .epoch = profile_step_start(profile, &profile->steps.items[0]),
+                        .ranges = plan->ranges.items,
+                        .sources = ARENA_NEW(arena, const char *, profile->kernel_count),
+                        .kernel_count = profile->kernel_count};
+    for (int kernel = 0; kernel < profile->kernel_count; kernel++)
+        track.sources[kernel] = breakdown_source(arena, &track.ranges[kernel]);
+    for (int i = 0; i < profile->steps.count; i++) {
+        const ProfiledStep *step = &profile->steps.items[i];
+        const char *name = arena_printf(arena, "ProfilerStep#%ld", step->number);
+        for (track.thread = 0; track.thread < profile->threads; track.thread++) {
+            track.spans = profile_thread_spans(profile, step, track.thread);
+            put_track(&track, name);
+        }
+    }
+}
+
+void trace_write(Arena *arena, FILE *file, const Plan *plan, const Profile *profile) {
+    fputs("{\"displayTimeUnit\":\"ms\",\"traceEvents\":[\n"
+          "{\"name\":\"process_name\",\"ph\":\"M\",\"pid\":1,\"args\":{\"name\":\"stepc\"}}",
+          file);
+    for (int thread = 0; thread < profile->threads; thread++)
+        fprintf(file,
+                ",\n{\"name\":\"thread_name\",\"ph\":\"M\",\"pid\":1,\"tid\":%d,"
+                "\"args\":{\"name\":\"worker %d\"}}",
+                thread + 1, thread);
+    if (profile->kernel_count > 0)
+        put_steps(arena, file, plan, profile);
+    fputs("\n]}\n", file);
+}
