@@ -6,11 +6,6 @@
 
 enum { NO_ROW = -1 };
 
-const char *const breakdown_group_names[] = {[GROUP_BY_OP] = "op",
-                                             [GROUP_BY_SHAPE] = "shape",
-                                             [GROUP_BY_MODULE] = "module",
-                                             [GROUP_BY_LINE] = "line"};
-
 typedef struct {
     Arena *arena;
     const Plan *plan;

@@ -6,27 +6,13 @@
 #include "analysis/modules.h"
 #include "analysis/profile.h"
 
-typedef enum {
-    GROUP_BY_OP,
-    GROUP_BY_SHAPE,
-    GROUP_BY_MODULE,
-    GROUP_BY_LINE,
-    GROUP_BY_COUNT
-} GroupBy;
+typedef enum { GROUP_BY_OP, GROUP_BY_SHAPE, GROUP_BY_MODULE, GROUP_BY_LINE } GroupBy;
+static const char *const breakdown_group_names[] = {"op", "shape", "module", "line"};
 
 // Greatest first. Where there are no times, FLOPs stand in for them. Unless an order is chosen,
 // modules keep that of their tree, and other rows go by their FLOPs.
-typedef enum {
-    SORT_BY_TREE,
-    SORT_BY_SELF,
-    SORT_BY_TOTAL,
-    SORT_BY_FLOPS,
-    SORT_BY_CALLS,
-    SORT_BY_COUNT
-} SortBy;
-
-extern const char *const breakdown_group_names[GROUP_BY_COUNT];
-extern const char *const breakdown_sort_names[SORT_BY_COUNT];
+typedef enum { SORT_BY_TREE, SORT_BY_SELF, SORT_BY_TOTAL, SORT_BY_FLOPS, SORT_BY_CALLS } SortBy;
+static const char *const breakdown_sort_names[] = {NULL, "self", "total", "flops", "calls"};
 
 typedef struct {
     GroupBy group_by;

@@ -4,11 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-const char *const breakdown_sort_names[] = {[SORT_BY_SELF] = "self",
-                                            [SORT_BY_TOTAL] = "total",
-                                            [SORT_BY_FLOPS] = "flops",
-                                            [SORT_BY_CALLS] = "calls"};
-
 // Equal if either is NaN.
 #define GREATEST_FIRST(a, b) (((a) < (b)) - ((a) > (b)))
 

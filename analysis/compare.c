@@ -5,11 +5,6 @@
 
 #include "analysis/compare_runs.h"
 
-const char *const compare_metric_names[] = {[METRIC_TIME] = "time",
-                                            [METRIC_MFU] = "mfu",
-                                            [METRIC_FLOPS] = "flops",
-                                            [METRIC_MEMORY] = "memory"};
-
 typedef struct {
     Arena *arena;
     const StoredReport *old, *new;

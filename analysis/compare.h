@@ -6,19 +6,12 @@
 #include "analysis/stored.h"
 
 // Unless one is chosen, it is the FLOPs of two counts and otherwise the time.
-typedef enum {
-    METRIC_UNCHOSEN,
-    METRIC_TIME,
-    METRIC_MFU,
-    METRIC_FLOPS,
-    METRIC_MEMORY,
-    METRIC_COUNT
-} Metric;
+typedef enum { METRIC_UNCHOSEN, METRIC_TIME, METRIC_MFU, METRIC_FLOPS, METRIC_MEMORY } Metric;
+static const char *const compare_metric_names[] = {NULL, "time", "mfu", "flops", "memory"};
 
 // In rising order of concern: the verdict on a sweep is the last that any point got.
 typedef enum { VERDICT_SAME, VERDICT_FASTER, VERDICT_UNSURE, VERDICT_SLOWER } Verdict;
-
-extern const char *const compare_metric_names[METRIC_COUNT];
+static const char *const compare_verdict_names[] = {"same", "faster", "cannot tell", "slower"};
 
 typedef struct {
     Metric metric;
@@ -29,6 +22,7 @@ typedef struct {
 typedef struct {
     const char *name;
     double old, new;
+    double size; // of the change, had the machine not drifted
 } KernelChange;
 
 typedef LIST(KernelChange) KernelChanges;

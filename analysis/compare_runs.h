@@ -21,7 +21,7 @@ bool compare_differs(Fact old, Fact new);
 Change compare_time(Arena *arena, RunPair pair);
 Change compare_mfu(Arena *arena, RunPair pair);
 
-// Old figures are multiplied by `scale` to rank the kernels, as if the machine had not drifted.
+// `scale` is what the machine's drift alone would have done to the old figures.
 KernelChanges compare_kernels(Arena *arena, RunPair pair, Metric metric, double scale);
 
 // Warns of the ways in which the machines or the models differ, of each only once.

@@ -3,17 +3,16 @@
 #include "base/map.h"
 
 static void add_layers(Arena *arena, const Plan *plan, Counts *counts) {
-    Map places = {.arena = arena}; // a layer's name, to its place in the list
+    Map names = {.arena = arena};
     for (int i = 0; i < plan->ranges.count; i++) {
         const Range *range = &plan->ranges.items[i];
         if (range->recomputed || range->cost.flops == 0)
             continue;
         const char *layer = range->origin ? range->origin->layer : range->name;
-        if (!map_get(&places, layer)) {
-            map_put(&places, layer, arena_copy(arena, &counts->layers.count, sizeof(int)));
+        int row = map_number(&names, layer);
+        if (row == counts->layers.count)
             LIST_PUSH(arena, &counts->layers, (LayerFlops){.layer = layer});
-        }
-        counts->layers.items[*(const int *)map_get(&places, layer)].flops += range->cost.flops;
+        counts->layers.items[row].flops += range->cost.flops;
     }
 }
 

@@ -29,9 +29,6 @@ typedef struct {
 
 typedef LIST(Device) DeviceList;
 
-// The file holds one device, or a list of them.
-bool devices_read(Arena *arena, const char *path, DeviceList *devices, Diag *diag);
-
 DeviceList devices_built_in(Arena *arena);
 
 // By its id or the whole name that its driver reports, in any case. NULL if there is none. A part

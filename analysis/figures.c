@@ -8,31 +8,63 @@ static Fit fit_of(const Share *share, const Device *device) {
     return (double)share_memory(share) <= device->memory_bytes ? FIT_YES : FIT_NO;
 }
 
-// All but the tables. `processor` is NULL unless stepc timed the step.
+// A time or a peak that is given can be so small that a quotient overflows.
+static double ratio(double amount, double whole) {
+    return isfinite(amount / whole) ? amount / whole : NAN;
+}
+
+static Utilisation utilisation_of(const StepFigures *step, double seconds) {
+    double device_seconds = seconds * (double)step->share.devices;
+    double gflops = ratio((double)step->counts.flops, device_seconds) / 1e9;
+    double hardware_gflops = ratio((double)step->counts.hardware_flops, device_seconds) / 1e9;
+    Count tokens = step->subject.tokens_per_step;
+    return (Utilisation){.seconds = seconds,
+                         .gflops = gflops,
+                         .tokens_per_s = tokens ? ratio((double)tokens, seconds) : NAN,
+                         .mfu = ratio(gflops, step->peak.gflops),
+                         .hfu = ratio(hardware_gflops, step->peak.gflops),
+                         .mbu = ratio(step->roofline.step.bytes / seconds, step->peak.bandwidth)};
+}
+
+// All but the tables and the processor.
 static StepFigures rate_step(Arena *arena, const PlannedStep *step, const Share *share, Peak peak,
-                             double seconds, const Processor *processor) {
-    const Subject *subject = &step->subject;
-    Counts counts = counts_of_plan(arena, subject, &step->plan);
-    Roofline roofline = roofline_create(arena, share, &peak);
-    Utilisation use = utilisation_create(seconds, subject, &counts, share, &peak, &roofline);
-    return (StepFigures){
-        .subject = *subject,
-        .counts = counts,
-        .share = *share,
-        .fit = fit_of(share, peak.device),
-        .peak = peak,
-        .roofline = roofline,
-        .utilisation = use,
-        .experiment = utilisation_experiment(arena, &use, subject, &counts, &peak, processor),
-    };
+                             double seconds) {
+    StepFigures figures = {.subject = step->subject,
+                           .counts = counts_of_plan(arena, &step->subject, &step->plan),
+                           .share = *share,
+                           .fit = fit_of(share, peak.device),
+                           .peak = peak,
+                           .roofline = roofline_create(arena, share, &peak)};
+    figures.utilisation = utilisation_of(&figures, seconds);
+    return figures;
 }
 
 StepFigures figures_of_count(Arena *arena, const PlannedStep *step, const Share *share, Peak peak,
                              double seconds, TableOptions table) {
-    StepFigures figures = rate_step(arena, step, share, peak, seconds, NULL);
+    StepFigures figures = rate_step(arena, step, share, peak, seconds);
     figures.breakdown = breakdown_create(arena, &step->plan, NULL, table);
     figures.kernels = kernel_list_create(arena, &step->plan, NULL);
+    if (peak.device)
+        figures.processor =
+            (Processor){.name = device_name(peak.device), .arch = peak.device->arch};
     return figures;
+}
+
+void figures_warn_of_given_time(const StepFigures *step, Diag *diag) {
+    if (step->utilisation.mfu > 1)
+        diag_warn(diag,
+                  "an MFU of %.1f%% is above 100%%. The likely causes:\n"
+                  "  the job multiplies in a faster type than --dtype %s, such as tf32 or bf16\n"
+                  "  --devices is too few, or --device is not the job's\n"
+                  "  --batch or --seq is more than one timed step holds\n"
+                  "  the clock stopped before the device had finished\n"
+                  "  the job skips masked attention (see --attention-flops) or padding",
+                  100 * step->utilisation.mfu, precision_name(step->subject.precision));
+    else if (step->utilisation.mbu > 1)
+        diag_warn(diag,
+                  "the step would use %.0f%% of the memory bandwidth, so the job moves less than "
+                  "is counted: check --dtype, --micro-batch and --devices",
+                  100 * step->utilisation.mbu);
 }
 
 static const double *phase_seconds(Arena *arena, const Plan *plan, const Profile *profile) {
@@ -78,11 +110,13 @@ RunFigures figures_of_run(Arena *arena, const PlannedStep *step, const Setup *se
     Share share = share_whole(&step->subject, &step->plan);
     Peak peak = peak_of_run(arena, given, step->subject.precision, setup, &measurement->ceilings);
     RunFigures run = {
-        .step = rate_step(arena, step, &share, peak, measurement->step.median, &setup->processor),
+        .step = rate_step(arena, step, &share, peak, measurement->step.median),
         .plan = step->plan,
         .setup = *setup,
         .measurement = *measurement,
     };
+    run.step.measured = true;
+    run.step.processor = setup->processor;
     add_profile(arena, table, &run);
     add_waterfall(arena, &run);
     add_mfu_interval(arena, &run);

@@ -4,7 +4,7 @@
 #define STEPC_FIGURES_H
 
 #include "analysis/kernel_list.h"
-#include "analysis/utilisation.h"
+#include "analysis/roofline.h"
 #include "analysis/waterfall.h"
 
 // A step, as far as it is known before it runs.
@@ -13,9 +13,17 @@ typedef struct {
     Plan plan;
 } PlannedStep;
 
+// How much of its devices a step of a known time uses. What cannot be known is NaN.
+typedef struct {
+    double seconds;
+    double gflops;       // of one device
+    double tokens_per_s; // of all of them
+    double mfu, hfu, mbu;
+} Utilisation;
+
 typedef enum { FIT_UNKNOWN, FIT_YES, FIT_NO } Fit;
 
-// What `count` reports, and `run` too. Without a time, the utilisation is all NaN.
+// What `count` reports, and `run` too.
 typedef struct {
     Subject subject;
     Counts counts;
@@ -26,12 +34,16 @@ typedef struct {
     Peak peak;
     Roofline roofline;
     Utilisation utilisation;
-    Experiment experiment;
+    bool measured;       // by stepc, and not elsewhere
+    Processor processor; // on which it was timed, if that is known
 } StepFigures;
 
 // `seconds` is NaN, or the time of the step in a job that ran elsewhere.
 StepFigures figures_of_count(Arena *arena, const PlannedStep *step, const Share *share, Peak peak,
                              double seconds, TableOptions table);
+
+// Warns if the devices cannot reach that time.
+void figures_warn_of_given_time(const StepFigures *step, Diag *diag);
 
 typedef struct {
     StepFigures step;
@@ -60,6 +72,7 @@ typedef struct {
     Setup setup;
     long steps;
     StepLosses losses; // of each step, if the model has one
+    int saved_tensors;
 } ExecFigures;
 
 // Rows of the device table, and with `threads` also what this machine was measured to do.

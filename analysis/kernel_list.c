@@ -11,24 +11,16 @@ static const char *likeness(Arena *arena, const Range *range, const char *source
                         (int)range->phase, range->recomputed);
 }
 
-// Makes the row if the kernel is the first of its kind.
-static int row_of(Map *rows, KernelRows *list, const Range *range) {
-    Arena *arena = rows->arena;
-    const char *source = breakdown_source(arena, range), *key = likeness(arena, range, source);
-    if (!map_get(rows, key)) {
-        map_put(rows, key, arena_copy(arena, &list->count, sizeof list->count));
-        LIST_PUSH(arena, list, (KernelRow){.first = range, .source = source});
-    }
-    return *(const int *)map_get(rows, key);
-}
-
 KernelRows kernel_list_create(Arena *arena, const Plan *plan, const Profile *profile) {
     KernelRows list = {0};
     Map rows = {.arena = arena};
     Charge *charges = ARENA_NEW(arena, Charge, plan->ranges.count);
     for (int i = 0; i < plan->ranges.count; i++) {
         const Range *range = &plan->ranges.items[i];
-        int row = row_of(&rows, &list, range);
+        const char *source = breakdown_source(arena, range);
+        int row = map_number(&rows, likeness(arena, range, source));
+        if (row == list.count)
+            LIST_PUSH(arena, &list, (KernelRow){.first = range, .source = source});
         tally_add(&list.items[row].sum, tally_of_kernel(range, 0));
         charges[i] = (Charge){row, row};
     }

@@ -6,13 +6,14 @@
 
 #include "base/measurement.h"
 
-typedef enum { TARGET_CPU, TARGET_CUDA, TARGET_COUNT } TargetKind;
-typedef enum { GEMM_NATIVE, GEMM_OPENBLAS, GEMM_COUNT } GemmPath;
-typedef enum { ADAMW_FUSED, ADAMW_FORLOOP, ADAMW_COUNT } AdamwForm;
+typedef enum { TARGET_CPU, TARGET_CUDA } TargetKind;
+static const char *const setup_target_names[] = {"cpu", "cuda"};
 
-extern const char *const setup_target_names[TARGET_COUNT];
-extern const char *const setup_gemm_names[GEMM_COUNT];
-extern const char *const setup_adamw_names[ADAMW_COUNT];
+typedef enum { GEMM_NATIVE, GEMM_OPENBLAS } GemmPath;
+static const char *const setup_gemm_names[] = {"native", "openblas"};
+
+typedef enum { ADAMW_FUSED, ADAMW_FORLOOP } AdamwForm;
+static const char *const setup_adamw_names[] = {"fused", "forloop"};
 
 typedef struct {
     TargetKind target;

@@ -2,9 +2,6 @@
 
 enum { FP32_BYTES = 4 };
 
-const char *const share_shard_names[] = {
-    [SHARD_NONE] = "none", [SHARD_OPTIMIZER] = "optimizer", [SHARD_ALL] = "all"};
-
 static Count divide_up(Count amount, long parts) {
     return (amount + (Count)parts - 1) / (Count)parts;
 }
@@ -13,8 +10,9 @@ static Count float_bytes(Precision precision) {
     return count_bytes(1, precision_dtype(precision));
 }
 
-bool share_is_narrow(Precision precision) {
-    return float_bytes(precision) < FP32_BYTES;
+bool share_describes_job(ShareOptions options, Precision precision) {
+    return options.devices || options.micro_batch || options.shard != SHARD_UNSAID ||
+           float_bytes(precision) < FP32_BYTES;
 }
 
 Count share_memory(const Share *share) {
@@ -31,14 +29,10 @@ Share share_whole(const Subject *subject, const Plan *plan) {
                    .cache_bytes = plan->totals.cache_bytes};
 }
 
-static long device_count(ShareOptions options) {
-    return options.devices ? options.devices : 1;
-}
-
-bool share_micro_batch(const Subject *subject, ShareOptions options, long *micro_batch,
-                       Diag *diag) {
-    long batch = subject_batch(subject), asked = options.micro_batch;
-    long most = (long)divide_up((Count)batch, device_count(options));
+bool share_complete_options(const Subject *subject, ShareOptions *options, Diag *diag) {
+    options->devices = options->devices ? options->devices : 1;
+    long batch = subject_batch(subject), asked = options->micro_batch;
+    long most = (long)divide_up((Count)batch, options->devices);
     if (asked && !batch)
         return diag_error(diag, "--micro-batch needs a setting `batch`, and %s has none",
                           subject->name);
@@ -47,7 +41,7 @@ bool share_micro_batch(const Subject *subject, ShareOptions options, long *micro
                           "--micro-batch %ld is more than the %ld that a device gets of the global "
                           "--batch %ld",
                           asked, most, batch);
-    *micro_batch = asked ? asked : most;
+    options->micro_batch = asked ? asked : most;
     return true;
 }
 
@@ -75,7 +69,7 @@ static void hold_training_state(Arena *arena, Precision precision, const Plan *w
                                 Share *share) {
     Count trainable = whole->totals.trainable_parameters;
     Count moments = whole->memory.optimizer / float_bytes(precision);
-    Count masters = share_is_narrow(precision) ? trainable : 0;
+    Count masters = float_bytes(precision) < FP32_BYTES ? trainable : 0;
     share->updates_apart = true;
     share->memory.gradients = trainable * float_bytes(precision);
     share->memory.optimizer = (moments + masters) * FP32_BYTES;
@@ -109,7 +103,7 @@ Share share_of_job(Arena *arena, const Subject *subject, const Plan *whole, cons
                    ShareOptions options) {
     Share share = share_whole(subject, whole);
     share.plan = *pass;
-    share.devices = device_count(options);
+    share.devices = options.devices;
     share.micro_batch = options.micro_batch;
     share.memory.activations = pass->memory.activations;
     assume(arena, &share,

@@ -6,14 +6,14 @@
 #include "analysis/counts.h"
 
 // The state that is divided among the devices. To say SHARD_NONE is to describe a job.
-typedef enum { SHARD_UNSAID, SHARD_NONE, SHARD_OPTIMIZER, SHARD_ALL, SHARD_COUNT } Shard;
-
-extern const char *const share_shard_names[SHARD_COUNT];
+typedef enum { SHARD_UNSAID, SHARD_NONE, SHARD_OPTIMIZER, SHARD_ALL } Shard;
+static const char *const share_shard_names[] = {NULL, "none", "optimizer", "all"};
 
 // Of a data-parallel job. What is not said is 0.
 typedef struct {
     long devices, micro_batch;
     Shard shard;
+    double step_seconds, tokens_per_second; // its speed, by one of them at most
 } ShareOptions;
 
 typedef struct {
@@ -36,17 +36,17 @@ typedef struct {
 // The whole step on one device, as stepc runs it.
 Share share_whole(const Subject *subject, const Plan *plan);
 
-// The batch of one pass in a job, or 0 if the model has no `batch` setting.
-bool share_micro_batch(const Subject *subject, ShareOptions options, long *micro_batch, Diag *diag);
+// Whether they, or floats that are narrower than stepc's own, can only mean a job elsewhere.
+bool share_describes_job(ShareOptions options, Precision precision);
 
-// `options` has that micro-batch, and `pass` is the plan at it, with plain SGD for its optimizer.
+// Fills in the devices and the micro-batch, which stays 0 if the model has no `batch` setting.
+bool share_complete_options(const Subject *subject, ShareOptions *options, Diag *diag);
+
+// `pass` is the plan at that micro-batch, with plain SGD for its optimizer.
 Share share_of_job(Arena *arena, const Subject *subject, const Plan *whole, const Plan *pass,
                    ShareOptions options);
 
 // With the cache of keys and values.
 Count share_memory(const Share *share);
-
-// Whether its floats take less room than fp32, which only a job elsewhere can have.
-bool share_is_narrow(Precision precision);
 
 #endif

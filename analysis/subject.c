@@ -3,9 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-const char *const subject_attention_names[] = {
-    [ATTENTION_FULL] = "full", [ATTENTION_HALF] = "half", [ATTENTION_EXACT] = "exact"};
-
 const char *subject_mode(const Subject *subject) {
     return subject->training ? "train" : "infer";
 }

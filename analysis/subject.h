@@ -27,7 +27,8 @@ typedef struct {
     Count linear_products; // rows x in x out, summed over the calls of `linear`
 } Subject;
 
-extern const char *const subject_attention_names[ATTENTION_EXACT + 1];
+static const char *const subject_attention_names[] = {
+    [ATTENTION_FULL] = "full", [ATTENTION_HALF] = "half", [ATTENTION_EXACT] = "exact"};
 
 // "train" or "infer"
 const char *subject_mode(const Subject *subject);

@@ -95,31 +95,29 @@ const char *diag_summary(const Diag *diag) {
 }
 
 PRINTF_LIKE(3, 0)
-static void remark(Diag *diag, RemarkKind kind, const char *format, va_list args) {
-    char *message = arena_vprintf(diag->message.arena, format, args);
+static const char *remark(const Diag *diag, const char *kind, const char *format, va_list args) {
+    Arena *arena = diag->message.arena;
+    char *message = arena_vprintf(arena, format, args);
     text_disarm(message);
-    if (kind == REMARK_WARNING)
-        LIST_PUSH(diag->message.arena, &diag->warnings, message);
     if (diag->listener.remark)
-        diag->listener.remark(diag->listener.context, kind, message);
+        diag->listener.remark(diag->listener.context,
+                              arena_printf(arena, "stepc: %s: %s\n", kind, message));
+    return message;
 }
 
 void diag_inform(Diag *diag, const char *format, ...) {
     va_list args;
     va_start(args, format);
-    remark(diag, REMARK_NOTE, format, args);
+    remark(diag, "note", format, args);
     va_end(args);
 }
 
 void diag_warn(Diag *diag, const char *format, ...) {
     va_list args;
     va_start(args, format);
-    remark(diag, REMARK_WARNING, format, args);
+    const char *warning = remark(diag, "warning", format, args);
     va_end(args);
-}
-
-void diag_warn_because(Diag *diag, const char *consequence, const Diag *cause) {
-    diag_warn(diag, "%s: %s", consequence, diag_summary(cause));
+    LIST_PUSH(diag->message.arena, &diag->warnings, warning);
 }
 
 void diag_progress(const Diag *diag, const char *activity, long index, long count) {

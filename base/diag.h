@@ -19,10 +19,8 @@ typedef struct {
     int line;   // from 1
 } Place;
 
-typedef enum { REMARK_NOTE, REMARK_WARNING } RemarkKind;
-
 typedef struct {
-    void (*remark)(void *context, RemarkKind kind, const char *message);
+    void (*remark)(void *context, const char *line); // "stepc: warning: ...\n", or a note
     void (*progress)(void *context, const char *activity, long index, long count);
     void *context;
 } DiagListener;
@@ -47,9 +45,6 @@ void diag_note(Diag *diag, const char *format, ...) PRINTF_LIKE(2, 3);
 // Neither is an error. A warning is also kept, for the report.
 void diag_inform(Diag *diag, const char *format, ...) PRINTF_LIKE(2, 3);
 void diag_warn(Diag *diag, const char *format, ...) PRINTF_LIKE(2, 3);
-
-// Warns of what is done instead, and of the error that `cause` holds.
-void diag_warn_because(Diag *diag, const char *consequence, const Diag *cause);
 
 // Part `index` (from 0) of `count` is about to begin. Work without parts has a count of 0.
 // `activity` is a literal.

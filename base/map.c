@@ -34,3 +34,9 @@ void map_put(Map *map, const char *key, void *value) {
     map->count += !entry->key;
     *entry = (MapEntry){key, value};
 }
+
+int map_number(Map *map, const char *key) {
+    if (!map_get(map, key))
+        map_put(map, key, arena_copy(map->arena, &(int){(int)map->count}, sizeof(int)));
+    return *(const int *)map_get(map, key);
+}

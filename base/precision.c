@@ -1,11 +1,5 @@
 #include "base/precision.h"
 
-const char *const precision_names[] = {[PRECISION_FP32] = "fp32",
-                                       [PRECISION_TF32] = "tf32",
-                                       [PRECISION_BF16] = "bf16",
-                                       [PRECISION_FP16] = "fp16",
-                                       [PRECISION_FP8] = "fp8"};
-
 const char *precision_name(Precision precision) {
     return precision_names[precision];
 }

@@ -14,7 +14,7 @@ typedef enum {
     PRECISION_COUNT
 } Precision;
 
-extern const char *const precision_names[PRECISION_COUNT];
+static const char *const precision_names[PRECISION_COUNT] = {"fp32", "tf32", "bf16", "fp16", "fp8"};
 
 const char *precision_name(Precision precision);
 

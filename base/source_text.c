@@ -37,13 +37,11 @@ static void convert(iconv_t converter, Text *out, const char *bytes, size_t size
     while (size > 0) {
         char chunk[BUFSIZ], *end = chunk;
         size_t room = sizeof chunk;
-        bool stopped = iconv(converter, (char **)&bytes, &size, &end, &room) == (size_t)-1;
-        bool invalid = stopped && errno != E2BIG;
-        text_append(out, chunk, (size_t)(end - chunk));
-        if (invalid) {
-            text_put(out, REPLACEMENT);
+        if (iconv(converter, (char **)&bytes, &size, &end, &room) == (size_t)-1 && end == chunk) {
+            end = stpcpy(chunk, REPLACEMENT);
             bytes += 2, size -= 2;
         }
+        text_append(out, chunk, (size_t)(end - chunk));
     }
 }
 

@@ -7,7 +7,7 @@
 #include "cli/help.h"
 #include "cli/interrupt.h"
 #include "cli/output.h"
-#include "report/html.h"
+#include "cli/progress.h"
 #include "report/json.h"
 
 static int print(const Text *text, Diag *diag) {
@@ -19,14 +19,15 @@ static int usage_error(const Command *command, Diag *diag) {
     return STATUS_USAGE;
 }
 
-static bool save_page(const Job *job, const Report *report) {
+static bool save_page(const Job *job) {
     Text page = {.arena = job->arena};
-    html_render(&page, report);
+    report_html(&page, &job->report);
     return output_text(job->options->html, &page, job->diag);
 }
 
 // The report is printed even if its files cannot be written, since it may have taken long to make.
-static bool publish(const Job *job, const Report *report) {
+static bool publish(const Job *job) {
+    const Report *report = &job->report;
     const Options *options = job->options;
     Text json = {.arena = job->arena};
     if (options->json || options->json_out)
@@ -34,22 +35,22 @@ static bool publish(const Job *job, const Report *report) {
     if (!report->is_code)
         text_disarm(report->text.data);
     bool saved = !options->json_out || output_text(options->json_out, &json, job->diag);
-    if (options->html && !save_page(job, report))
+    if (options->html && !save_page(job))
         saved = false;
     return output_text(NULL, options->json ? &json : &report->text, job->diag) && saved;
 }
 
 static int perform(Arena *arena, const Command *command, const Options *options, Diag *diag) {
-    if (options->json_out && !output_check(arena, options->json_out, diag))
-        return STATUS_FAILED;
-    if (options->html && !output_check(arena, options->html, diag))
-        return STATUS_FAILED;
-    Job job = job_start(arena, options, diag);
-    Report report = {0};
-    bool performed = command->perform(&job, &report);
-    job_finish(&job);
-    bool done = performed && publish(&job, &report);
-    cJSON_Delete(report.json);
+    const char *outputs[] = {options->json_out, options->html, options->save, options->output};
+    for (int i = 0; i < COUNT_OF(outputs); i++)
+        if (outputs[i] && !output_check(arena, outputs[i], diag))
+            return STATUS_FAILED;
+    Job job = {.arena = arena, .options = options, .diag = diag};
+    Progress *progress = progress_create(diag);
+    bool performed = command->perform(&job);
+    progress_destroy(progress);
+    bool done = performed && publish(&job);
+    cJSON_Delete(job.report.json);
     return done || job.status == STATUS_INTERRUPTED ? job.status : STATUS_FAILED;
 }
 

@@ -1,9 +1,12 @@
 #include "cli/colour.h"
 
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+#include "base/arena.h"
 
 #define RED "\033[1;31m"
 #define MAGENTA "\033[1;35m"
@@ -39,11 +42,4 @@ void colour_print(const char *message) {
             if (strncmp(c, ": ", 2) == 0 && print_with_label(message, c + 2))
                 return;
     fputs(message, stderr);
-}
-
-void colour_print_remark(RemarkKind kind, const char *message) {
-    Arena *arena = arena_create();
-    const char *label = kind == REMARK_WARNING ? "warning" : "note";
-    colour_print(arena_printf(arena, "stepc: %s: %s\n", label, message));
-    arena_destroy(arena);
 }

@@ -3,12 +3,7 @@
 #ifndef STEPC_COLOUR_H
 #define STEPC_COLOUR_H
 
-#include "base/diag.h"
-
 // Prints whole lines. The first one's "error:", "warning:" or "note:" gets the colour.
 void colour_print(const char *message);
-
-// "stepc: warning: MESSAGE"
-void colour_print_remark(RemarkKind kind, const char *message);
 
 #endif

@@ -1,18 +1,26 @@
-// The table of commands. A command asks the driver for its figures, writes the files that are its
-// own, and has the figures rendered. Which form of the report is shown is decided afterwards.
+// The commands. Each asks the driver for its figures, writes the files that are its own, and has
+// the figures rendered. Which form of the report is shown is decided afterwards.
 #ifndef STEPC_COMMANDS_H
 #define STEPC_COMMANDS_H
 
-#include "cli/job.h"
+#include "cli/options.h"
 #include "report/report.h"
+
+// One command's work. Jobs share nothing, so a process can do any number of them.
+typedef struct {
+    Arena *arena;
+    const Options *options;
+    Diag *diag;
+    Report report;
+    int status; // to exit with once the report is out, if that is not STATUS_DONE
+} Job;
 
 struct Command {
     const char *name;
     CommandSet bit;
     const char *summary;
-    const char *examples[4]; // whole command lines; the unused ones are NULL
-
-    bool (*perform)(Job *job, Report *report);
+    const char *examples[4];   // whole command lines; the unused ones are NULL
+    bool (*perform)(Job *job); // makes its report, or fails
 };
 
 extern const Command command_table[];
@@ -20,15 +28,8 @@ extern const int command_table_count;
 
 const Command *command_find(const char *name, Diag *diag);
 
-bool command_run(Job *job, Report *report);
-bool command_count(Job *job, Report *report);
-bool command_exec(Job *job, Report *report);
-bool command_emit(Job *job, Report *report);
-bool command_sweep(Job *job, Report *report);
-bool command_compare(Job *job, Report *report);
-bool command_devices(Job *job, Report *report);
-
-// The same as command_run, for a caller that needs the figures too.
-bool command_run_for(Job *job, RunFigures *run, Report *report);
+// The two that sweep.c shares with the table. The first is `run`, with its figures as well.
+bool command_run(Job *job, RunFigures *run);
+bool command_sweep(Job *job);
 
 #endif

@@ -84,10 +84,10 @@ static void put_group(Text *out, const OptionGroup *group, const Command *comman
 
 static void put_lists(Text *out) {
     text_put(out, "These take a list, as in --batch 16,64:\n ");
-    for (int group = 0; group < option_group_count; group++)
-        for (int i = 0; i < option_groups[group].count; i++)
-            if (option_groups[group].options[i].sweeps)
-                text_printf(out, " %s", option_groups[group].options[i].name);
+    OptionList options = options_of(out->arena, FOR_SWEEP);
+    for (int i = 0; i < options.count; i++)
+        if (options.items[i]->sweeps)
+            text_printf(out, " %s", options.items[i]->name);
     text_put(out, "\n");
 }
 

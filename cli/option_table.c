@@ -94,9 +94,9 @@ static const Option peak[] = {
 };
 
 static const Option job[] = {
-    {"--step-time", "SECONDS", INTO(POSITIVE, speed.step_seconds), FOR_COUNT,
+    {"--step-time", "SECONDS", INTO(POSITIVE, share.step_seconds), FOR_COUNT,
      .help = "How long a step of the global --batch took", .most = 1000000000},
-    {"--tokens-per-second", "X", INTO(POSITIVE, speed.tokens_per_second), FOR_COUNT,
+    {"--tokens-per-second", "X", INTO(POSITIVE, share.tokens_per_second), FOR_COUNT,
      .help = "Or the rate of all the devices together", .most = 1000000000000000},
     {"--devices", "N", INTO(COUNT, share.devices), FOR_COUNT,
      .help = "The devices that share the step (default: 1)", .most = 100000000},
@@ -153,11 +153,11 @@ static const Option comparison[] = {
 
 static const Option output[] = {
     {"-o", "FILE", INTO(PATH, output), FOR_EMIT, .help = "Write to FILE, not to standard output"},
-    {"--step-only", NULL, INTO(FLAG, step_only), FOR_EMIT,
+    {"--step-only", NULL, INTO(FLAG, emit.step_only), FOR_EMIT,
      .help = "Only what libtcc and NVRTC compile"},
-    {"--model", NULL, INTO(FLAG, as_model), FOR_EMIT,
+    {"--model", NULL, INTO(FLAG, emit.as_model), FOR_EMIT,
      .help = "A .model file to edit, in place of C"},
-    {"--ir", "PASS", INTO(PASS, ir_pass), FOR_EMIT, .help = "The IR after a pass, in place of C"},
+    {"--ir", "PASS", INTO(PASS, emit.last_pass), FOR_EMIT, .help = "The IR after a pass, in place of C"},
     {"--json", NULL, INTO(FLAG, json), FOR_ALL, .help = "Print the report as JSON"},
     {"--json-out", "FILE", INTO(PATH, json_out), FOR_ALL, .help = "Also write the JSON to FILE"},
     {"--html", "FILE", INTO(PATH, html), FOR_RUNS | FOR_COUNT,

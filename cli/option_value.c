@@ -9,6 +9,8 @@
 #include <string.h>
 #include <unistd.h>
 
+enum { MOST_DIGITS = 9 }; // of a part of a schedule
+
 typedef struct {
     Arena *arena;
     const Option *option;
@@ -139,6 +141,43 @@ static bool read_define(const Given *given, Options *options) {
     return true;
 }
 
+static long *find_part(Schedule *schedule, const char *name) {
+    const struct {
+        const char *name;
+        long *value;
+    } parts[] = {
+        {"skip_first", &schedule->skip_first}, {"wait", &schedule->wait},
+        {"warmup", &schedule->warmup},         {"active", &schedule->active},
+        {"repeat", &schedule->repeat},
+    };
+    for (int i = 0; i < COUNT_OF(parts); i++)
+        if (strcmp(parts[i].name, name) == 0)
+            return parts[i].value;
+    return NULL;
+}
+
+static bool parse_part(char *text, Schedule *schedule, Diag *diag) {
+    const char *name = strsep(&text, "=");
+    long *part = find_part(schedule, name);
+    if (!part)
+        return diag_error(
+            diag, "a schedule has skip_first, wait, warmup, active and repeat, but no '%s'", name);
+    size_t digits = text ? strspn(text, "0123456789") : 0;
+    if (digits == 0 || digits > MOST_DIGITS || text[digits] != '\0')
+        return diag_error(diag, "the schedule's %s needs a whole number, as in %s=2", name, name);
+    *part = strtol(text, NULL, 10);
+    return true;
+}
+
+bool option_read_schedule(Arena *arena, const char *text, Schedule *schedule, Diag *diag) {
+    for (char *rest = arena_string(arena, text, strlen(text)); rest;) {
+        char *part = strsep(&rest, ",");
+        if (!parse_part(part + strspn(part, " "), schedule, diag))
+            return false;
+    }
+    return schedule->active > 0 || diag_error(diag, "a schedule needs at least one active step");
+}
+
 bool option_set(Arena *arena, const Option *option, const char *value, Options *options,
                 Diag *diag) {
     const Given given = {arena, option, value, diag};
@@ -157,7 +196,7 @@ bool option_set(Arena *arena, const Option *option, const char *value, Options *
     case OPTION_PERCENT: return read_percent(&given, field);
     case OPTION_DEFINE: return read_define(&given, options);
     case OPTION_SETTING: define(arena, option->name + strlen("--"), value, options); break;
-    case OPTION_SCHEDULE: return schedule_parse(arena, value, field, diag);
+    case OPTION_SCHEDULE: return option_read_schedule(arena, value, field, diag);
     }
     return true;
 }

@@ -153,7 +153,7 @@ static bool adapt_to_target(const OptionParser *parser) {
 static bool check_job(const Options *options, Diag *diag) {
     const FrontendOptions *frontend = &options->step.frontend;
     Shard shard = options->share.shard;
-    if (options->speed.step_seconds > 0 && options->speed.tokens_per_second > 0)
+    if (options->share.step_seconds > 0 && options->share.tokens_per_second > 0)
         return diag_error(diag,
                           "--step-time and --tokens-per-second both give the time: choose one");
     if (frontend->decoding && frontend->mode == MODE_TRAIN)
@@ -185,7 +185,7 @@ static bool check_together(const Command *command, const Options *options, Diag 
         return diag_error(diag, "--flush-cache and --no-flush-cache are opposites: choose one");
     if (options->step.frontend.lora_targets && !options->step.frontend.lora_rank)
         return diag_error(diag, "--lora-targets needs --lora-rank");
-    if ((options->ir_pass >= 0) + options->step_only + options->as_model > 1)
+    if ((options->emit.last_pass >= 0) + options->emit.step_only + options->emit.as_model > 1)
         return diag_error(diag, "--ir, --model and --step-only print different things: choose one");
     return check_job(options, diag);
 }
@@ -205,7 +205,7 @@ static void fill_in(const OptionParser *parser) {
 
 bool options_parse(Arena *arena, const Command *command, int count, char *const *arguments,
                    Options *options, Diag *diag) {
-    *options = (Options){.measure.protocol.warmup = -1, .ir_pass = -1};
+    *options = (Options){.measure.protocol.warmup = -1, .emit.last_pass = -1};
     OptionParser parser = {arena, command, arguments, arguments + count, options, diag, {0}};
     apply_presets(&parser);
     if (!parse_arguments(&parser))

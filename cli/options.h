@@ -35,17 +35,15 @@ typedef struct {
     MeasureOptions measure;
     PeakOptions peak;
     ShareOptions share;
-    GivenSpeed speed;
     TableOptions table;
     CompareOptions compare;
+    EmitOptions emit;
 
     LIST(Define) defines; // which `step` points into
     LIST(SweepAxis) axes;
     Strings reports; // the old one and the new one
     bool no_flush_cache;
     long exec_steps;
-    int ir_pass; // -1 if not given
-    bool step_only, as_model;
 
     const char *trace_dir, *save, *output, *json_out, *html, *csv;
     bool json, help;
@@ -113,6 +111,9 @@ const char *option_value_name(Arena *arena, const Option *option);
 // Checks `value` and stores it. `value` is NULL for a flag, and must outlive `options`.
 bool option_set(Arena *arena, const Option *option, const char *value, Options *options,
                 Diag *diag);
+
+// Reads "wait=1,active=3". The parts that `text` does not name keep their values.
+bool option_read_schedule(Arena *arena, const char *text, Schedule *schedule, Diag *diag);
 
 // Like option_set, for a value that may be a list. A list of two or more becomes an axis.
 bool option_set_list(Arena *arena, const Option *option, const char *value, Options *options,

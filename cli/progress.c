@@ -7,6 +7,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "cli/colour.h"
+
 #define ERASE_LINE "\r\033[K"
 
 // In seconds. The thread sleeps in between, so it takes next to nothing from a timed step.
@@ -15,6 +17,7 @@ enum { QUIET_START = 2, TICK = 1, LOG_INTERVAL = 10 };
 enum { BAR_WIDTH = 10, LINE_WIDTH = 79 };
 
 struct Progress {
+    Diag *diag;
     pthread_t thread;
     bool has_thread; // without one, the work just goes on in silence
     bool terminal;
@@ -77,8 +80,24 @@ static void init_monotonic(pthread_cond_t *condition) {
     pthread_condattr_destroy(&attributes);
 }
 
-Progress *progress_create(Arena *arena) {
-    Progress *progress = ARENA_NEW(arena, Progress, 1);
+static void update(void *context, const char *activity, long index, long count) {
+    Progress *progress = context;
+    pthread_mutex_lock(&progress->lock);
+    progress->activity = activity;
+    progress->index = index;
+    progress->count = count;
+    pthread_mutex_unlock(&progress->lock);
+}
+
+static void print_remark(void *progress, const char *line) {
+    progress_clear(progress);
+    colour_print(line);
+}
+
+Progress *progress_create(Diag *diag) {
+    Progress *progress = ARENA_NEW(diag->message.arena, Progress, 1);
+    progress->diag = diag;
+    diag->listener = (DiagListener){print_remark, update, progress};
     progress->terminal = isatty(STDERR_FILENO);
     clock_gettime(CLOCK_MONOTONIC, &progress->start);
     pthread_mutex_init(&progress->lock, NULL);
@@ -88,6 +107,7 @@ Progress *progress_create(Arena *arena) {
 }
 
 void progress_destroy(Progress *progress) {
+    progress->diag->listener = (DiagListener){0};
     progress_clear(progress);
     pthread_mutex_lock(&progress->lock);
     progress->finished = true;
@@ -97,14 +117,6 @@ void progress_destroy(Progress *progress) {
         pthread_join(progress->thread, NULL);
     pthread_cond_destroy(&progress->finish);
     pthread_mutex_destroy(&progress->lock);
-}
-
-void progress_update(Progress *progress, const char *activity, long index, long count) {
-    pthread_mutex_lock(&progress->lock);
-    progress->activity = activity;
-    progress->index = index;
-    progress->count = count;
-    pthread_mutex_unlock(&progress->lock);
 }
 
 void progress_bar(Progress *progress, long done, long count, const char *label) {

@@ -4,17 +4,14 @@
 #ifndef STEPC_PROGRESS_H
 #define STEPC_PROGRESS_H
 
-#include "base/arena.h"
+#include "base/diag.h"
 
 typedef struct Progress Progress;
 
-// It lives in the arena, so destroy it first. That also erases the line.
-Progress *progress_create(Arena *arena);
+// It listens to `diag` until it is destroyed, and prints its warnings and notes too. It lives in
+// the Diag's arena, so destroy it first. That also erases the line.
+Progress *progress_create(Diag *diag);
 void progress_destroy(Progress *progress);
-
-// Says that part `index` (from 0) of `count` is about to begin. Work without parts has a count of
-// 0. `activity` is not copied.
-void progress_update(Progress *progress, const char *activity, long index, long count);
 
 // Shows at once that `done` of `count` larger pieces of work are over, and that the one called
 // `label` begins. The bar then heads the line on a terminal.

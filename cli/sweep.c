@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/interrupt.h"
 #include "cli/output.h"
+#include "cli/progress.h"
 
 enum { MOST_POINTS = 100000 };
 
@@ -13,9 +14,8 @@ typedef struct {
     Options options;
     Diag diag;
     Job job;
-    bool done;
+    Progress *progress;
     RunFigures run;
-    Report report;
 } SweepPoint;
 
 // 0 if there are too many.
@@ -53,21 +53,22 @@ static SweepPoint *start_point(const Options *options, Strings values) {
     for (int i = 0; i < values.count; i++)
         option_set_axis(arena, &options->axes.items[i], values.items[i], &point->options,
                         &point->diag);
-    point->job = job_start(arena, &point->options, &point->diag);
+    point->job = (Job){.arena = arena, .options = &point->options, .diag = &point->diag};
+    point->progress = progress_create(&point->diag);
     return point;
 }
 
 static void run_point(void *context) {
     SweepPoint *point = context;
-    point->done = command_run_for(&point->job, &point->run, &point->report);
+    command_run(&point->job, &point->run);
 }
 
 // An error is printed whole, and the report keeps its first line.
 static int finish_point(SweepPoint *point, Strings values, SweepReport *sweep) {
-    bool done = point->done;
-    job_finish(&point->job);
+    bool done = !point->diag.failed;
+    progress_destroy(point->progress);
     if (done) {
-        sweep_add_run(sweep, values, &point->run, point->report.json);
+        sweep_add_run(sweep, values, &point->run, point->job.report.json);
     } else {
         colour_print(text_string(&point->diag.message));
         sweep_add_failure(sweep, values, diag_summary(&point->diag));
@@ -79,10 +80,10 @@ static int finish_point(SweepPoint *point, Strings values, SweepReport *sweep) {
 static int visit_point(const Job *job, long index, long count, SweepReport *sweep) {
     Strings values = values_at(job, index);
     SweepPoint *point = start_point(job->options, values);
-    progress_bar(point->job.progress, index, count, sweep_label(sweep, values));
+    progress_bar(point->progress, index, count, sweep_label(sweep, values));
     if (interrupt_call(run_point, point))
         return finish_point(point, values, sweep);
-    progress_clear(point->job.progress);
+    progress_clear(point->progress);
     return STATUS_INTERRUPTED;
 }
 
@@ -108,13 +109,13 @@ static void save_csv(Job *job, const SweepReport *sweep) {
         job->status = STATUS_FAILED;
 }
 
-bool command_sweep(Job *job, Report *report) {
+bool command_sweep(Job *job) {
     const char *csv = job->options->csv;
     long count = count_points(job);
     if (!count || (csv && !output_check(job->arena, csv, job->diag)))
         return false;
     SweepReport sweep = visit_points(job, count);
-    *report = sweep_finish(&sweep, job->status == STATUS_INTERRUPTED);
+    job->report = sweep_finish(&sweep, job->status == STATUS_INTERRUPTED);
     if (csv)
         save_csv(job, &sweep);
     return true;

@@ -1,4 +1,4 @@
-// From a source to a graph, and from a graph to a plan.
+// From a source to a graph, and the options of the passes that make a plan of it.
 #ifndef STEPC_COMPILE_H
 #define STEPC_COMPILE_H
 
@@ -7,9 +7,8 @@
 #include "frontend/frontend.h"
 #include "runtime/tensors/load.h"
 
-typedef enum { ISA_AUTO, ISA_AVX512, ISA_AVX2, ISA_GENERIC, ISA_CHOICE_COUNT } IsaChoice;
-
-extern const char *const compile_isa_names[ISA_CHOICE_COUNT];
+typedef enum { ISA_AUTO, ISA_AVX512, ISA_AVX2, ISA_GENERIC } IsaChoice;
+static const char *const compile_isa_names[] = {"auto", "avx512", "avx2", "generic"};
 
 // All that decides a step, from its source to the first values of its tensors.
 typedef struct {
@@ -23,14 +22,10 @@ typedef struct {
     bool keeps_results; // there must be room to copy them out, gradients included
 } StepOptions;
 
-// It also passes on the model's notes.
-bool compile_model(Arena *arena, const StepOptions *options, Model *model, Diag *diag);
-
-Subject compile_subject(Arena *arena, const StepOptions *options, const Model *model);
+// Reads the model, describes it as `subject`, and passes on its notes.
+bool compile_model(Arena *arena, const StepOptions *options, Model *model, Subject *subject,
+                   Diag *diag);
 
 PlanOptions compile_plan_options(const StepOptions *options);
-
-// Loads the model and plans its kernels.
-bool compile_plan(Arena *arena, const StepOptions *options, PlannedStep *step, Diag *diag);
 
 #endif

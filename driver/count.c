@@ -4,10 +4,11 @@
 #include "driver/driver.h"
 
 // The options that this model gives no meaning to.
-static bool check_model(const CountOptions *options, const PlannedStep *step, Diag *diag) {
+static bool check_model(const StepOptions *options, ShareOptions job, const PlannedStep *step,
+                        Diag *diag) {
     const Subject *subject = &step->subject;
     const Totals *totals = &step->plan.totals;
-    if (options->speed.tokens_per_second > 0 && subject->tokens_per_step == 0)
+    if (job.tokens_per_second > 0 && subject->tokens_per_step == 0)
         return diag_error(diag,
                           "--tokens-per-second needs a setting `batch`, and %s has none; give "
                           "--step-time",
@@ -15,7 +16,7 @@ static bool check_model(const CountOptions *options, const PlannedStep *step, Di
     if (subject->decoding && totals->cache_bytes == 0)
         return diag_error(diag, "--context is for causal attention, and %s has none",
                           subject->name);
-    if (options->step.frontend.recompute_layers && totals->recomputed_flops == 0)
+    if (options->frontend.recompute_layers && totals->recomputed_flops == 0)
         diag_warn(diag, "--recompute adds no FLOPs: it repeats layers with numbered names, such as "
                         "layers.3, for their gradients");
     return true;
@@ -46,42 +47,41 @@ static bool plan_pass(Arena *arena, const StepOptions *options, long batch, Plan
     return pipeline_plan(model.graph, &plan, pass, diag);
 }
 
-static bool describes_a_job(const CountOptions *options) {
-    const ShareOptions *share = &options->share;
-    return options->peak.device || share->devices || share->micro_batch ||
-           share->shard != SHARD_UNSAID || share_is_narrow(options->step.precision);
-}
-
-static bool share_job(Arena *arena, const CountOptions *options, const PlannedStep *whole,
-                      Share *share, Diag *diag) {
+static bool share_job(Arena *arena, const StepOptions *options, ShareOptions job,
+                      const PlannedStep *whole, Share *share, Diag *diag) {
     const Subject *subject = &whole->subject;
-    ShareOptions job = options->share;
-    if (!share_micro_batch(subject, options->share, &job.micro_batch, diag))
+    if (!share_complete_options(subject, &job, diag))
         return false;
     Plan pass = whole->plan;
     bool differs = subject->training || job.micro_batch != subject_batch(subject);
-    if (differs && !plan_pass(arena, &options->step, job.micro_batch, &pass, diag))
+    if (differs && !plan_pass(arena, options, job.micro_batch, &pass, diag))
         return false;
     *share = share_of_job(arena, subject, &whole->plan, &pass, job);
     return true;
 }
 
 // NaN if no speed was given.
-static double step_seconds(GivenSpeed speed, const Subject *subject) {
-    if (speed.tokens_per_second > 0)
-        return (double)subject->tokens_per_step / speed.tokens_per_second;
-    return speed.step_seconds > 0 ? speed.step_seconds : NAN;
+static double step_seconds(ShareOptions job, const Subject *subject) {
+    if (job.tokens_per_second > 0)
+        return (double)subject->tokens_per_step / job.tokens_per_second;
+    return job.step_seconds > 0 ? job.step_seconds : NAN;
 }
 
-bool driver_count(Arena *arena, const CountOptions *options, StepFigures *figures, Diag *diag) {
+bool driver_count(Arena *arena, const StepOptions *options, ShareOptions job, Peak peak,
+                  TableOptions table, StepFigures *figures, Diag *diag) {
+    PlanOptions plan = compile_plan_options(options);
+    Model model;
     PlannedStep step;
-    if (!compile_plan(arena, &options->step, &step, diag) || !check_model(options, &step, diag))
+    if (!compile_model(arena, options, &model, &step.subject, diag) ||
+        !pipeline_plan(model.graph, &plan, &step.plan, diag) ||
+        !check_model(options, job, &step, diag))
         return false;
     Share share = share_whole(&step.subject, &step.plan);
-    if (describes_a_job(options) && !share_job(arena, options, &step, &share, diag))
+    bool is_job = peak.device || share_describes_job(job, options->precision);
+    if (is_job && !share_job(arena, options, job, &step, &share, diag))
         return false;
-    double seconds = step_seconds(options->speed, &step.subject);
-    *figures = figures_of_count(arena, &step, &share, options->peak, seconds, options->table);
-    utilisation_warn_of_given_time(&figures->utilisation, step.subject.precision, diag);
+    *figures =
+        figures_of_count(arena, &step, &share, peak, step_seconds(job, &step.subject), table);
+    figures_warn_of_given_time(figures, diag);
     return true;
 }

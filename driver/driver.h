@@ -7,41 +7,25 @@
 #include "runtime/measure/bench.h"
 #include "runtime/tensors/safetensors.h"
 
-// The speed of a job that ran elsewhere. At most one of them is not 0.
-typedef struct {
-    double step_seconds, tokens_per_second;
-} GivenSpeed;
-
-typedef struct {
-    StepOptions step;
-    ShareOptions share;
-    GivenSpeed speed;
-    Peak peak; // from peak_given
-    TableOptions table;
-} CountOptions;
-
-// Allocates nothing of the model's size, and runs nothing.
-bool driver_count(Arena *arena, const CountOptions *options, StepFigures *figures, Diag *diag);
-
-typedef struct {
-    StepOptions step;
-    MeasureOptions measure;
-    Peak peak; // from peak_given
-    TableOptions table;
-} RunOptions;
-
-bool driver_run(Arena *arena, const RunOptions *options, RunFigures *figures, Diag *diag);
+// In both, `peak` is from peak_given. The first allocates nothing of the model's size.
+bool driver_count(Arena *arena, const StepOptions *options, ShareOptions job, Peak peak,
+                  TableOptions table, StepFigures *figures, Diag *diag);
+bool driver_run(Arena *arena, const StepOptions *options, const MeasureOptions *measure, Peak peak,
+                TableOptions table, RunFigures *figures, Diag *diag);
 
 typedef LIST(SafeTensor) SafeTensors;
 
-// With `keeps_results`, `results` gets copies of them, each under a name of its own.
+// With `keeps_results`, copies of them are added to `results`, each under a name of its own.
 bool driver_exec(Arena *arena, const StepOptions *options, long steps, ExecFigures *figures,
                  SafeTensors *results, Diag *diag);
 
-typedef enum { EMIT_PROGRAM, EMIT_STEP, EMIT_IR, EMIT_MODEL } EmitForm;
+// A whole program, unless one of these asks for something else.
+typedef struct {
+    int last_pass; // the IR after this pass; -1 for none
+    bool as_model, step_only;
+} EmitOptions;
 
-// `pass` is the last that runs before EMIT_IR.
-bool driver_emit(Text *out, const StepOptions *options, EmitForm form, int pass, Subject *subject,
+bool driver_emit(Text *out, const StepOptions *options, EmitOptions emit, Subject *subject,
                  Diag *diag);
 
 // The device of that name. With none, the whole table and this machine's ceilings, on `threads`

@@ -1,6 +1,6 @@
 #include "driver/engine.h"
 
-#include "driver/target.h"
+#include "base/units.h"
 #include "runtime/measure/machine.h"
 
 bool engine_choose(const StepOptions *step, const Machine *machine, EngineOptions *options,
@@ -15,37 +15,39 @@ bool engine_choose(const StepOptions *step, const Machine *machine, EngineOption
 
 bool engine_open(Engine *engine, Arena *arena, const Machine *machine, const EngineOptions *options,
                  Diag *diag) {
-    *engine = (Engine){.arena = arena, .diag = diag, .options = *options, .machine = *machine};
+    *engine = (Engine){.arena = arena,
+                       .diag = diag,
+                       .target = options->target,
+                       .options = *options,
+                       .setup.machine = *machine};
     return options->target->open(engine);
 }
 
 bool engine_compile(Engine *engine, Graph *graph) {
     return pipeline_plan(graph, &engine->options.plan, &engine->plan, engine->diag) &&
-           engine->options.target->compile(engine);
+           engine->target->compile(engine);
 }
 
 bool engine_load(Engine *engine, const TensorFiles *files) {
-    const Target *target = engine->options.target;
-    if (!target->allocate(engine) ||
+    if (!engine->target->allocate(engine) ||
         !load_tensors(engine->arena, files, engine->program, engine->runner, engine->diag))
         return false;
     diag_progress(engine->diag, "preparing", 0, 0);
-    target->prepare(engine);
+    engine->target->prepare(engine);
     return !engine->diag->failed;
 }
 
-static Setup setup_of(const Engine *engine, CodeOptions code, long compile_start) {
+static void complete_setup(Engine *engine, CodeOptions code, long compile_start) {
     const Graph *graph = engine->plan.graph;
-    code.threads = engine->options.cpu.threads;
-    return (Setup){.code = code,
-                   .has_adamw = graph->training && graph->optimizer.kind == OPTIMIZER_ADAMW,
-                   .compile_seconds = (double)(clock_nanoseconds() - compile_start) / 1e9,
-                   .processor = engine->processor,
-                   .machine = engine->machine};
+    Setup *setup = &engine->setup;
+    setup->compile_seconds = (double)(clock_nanoseconds() - compile_start) / 1e9;
+    setup->code = code;
+    setup->code.threads = engine->options.cpu.threads;
+    setup->has_adamw = graph->training && graph->optimizer.kind == OPTIMIZER_ADAMW;
 }
 
 bool engine_start(Engine *engine, Arena *arena, const StepOptions *options, Subject *subject,
-                  Setup *setup, Diag *diag) {
+                  Diag *diag) {
     Machine machine = machine_probe(arena);
     EngineOptions chosen;
     if (!engine_choose(options, &machine, &chosen, diag) ||
@@ -55,10 +57,10 @@ bool engine_start(Engine *engine, Arena *arena, const StepOptions *options, Subj
     long start = clock_nanoseconds();
     diag_progress(diag, "compiling", 0, 0);
     Model model;
-    if (!compile_model(arena, options, &model, diag) || !engine_compile(engine, model.graph))
+    if (!compile_model(arena, options, &model, subject, diag) ||
+        !engine_compile(engine, model.graph))
         return false;
-    *setup = setup_of(engine, options->code, start);
-    *subject = compile_subject(arena, options, &model);
+    complete_setup(engine, options->code, start);
 
     TensorFiles files = options->files;
     files.folder = options->own_weights ? model.folder : NULL;
@@ -66,27 +68,15 @@ bool engine_start(Engine *engine, Arena *arena, const StepOptions *options, Subj
 }
 
 bool engine_stop(Engine *engine) {
-    if (!engine->options.target)
+    if (!engine->target)
         return false;
     runner_destroy(engine->runner);
-    engine->options.target->close(engine);
+    engine->target->close(engine);
     return !engine->diag->failed;
 }
 
-void engine_step(const Engine *engine) {
-    engine->options.target->step(engine);
-}
-
-void engine_read(const Engine *engine, const StepTensor *tensor, void *data) {
-    engine->options.target->read(engine, tensor, data);
-}
-
-const Fault *engine_fault(const Engine *engine) {
-    return engine->options.target->fault(engine);
-}
-
 bool engine_check(const Engine *engine) {
-    const Fault *fault = engine_fault(engine);
+    const Fault *fault = engine->target->fault(engine);
     if (!fault)
         return !engine->diag->failed;
     if (!fault->count)
@@ -98,9 +88,39 @@ bool engine_check(const Engine *engine) {
 bool engine_loss(const Engine *engine, float *loss) {
     for (int i = 0; i < engine->program->tensor_count; i++) {
         if (engine->program->tensors[i].role == ROLE_LOSS) {
-            engine_read(engine, &engine->program->tensors[i], loss);
+            engine->target->read(engine, &engine->program->tensors[i], loss);
             return true;
         }
     }
+    return false;
+}
+
+bool engine_refuse_precision(Precision precision, const char *runs, Diag *diag) {
+    const char *name = precision_name(precision);
+    diag_error(diag, "%s, not %s", runs, name);
+    diag_note(diag, "'stepc count --dtype %s' counts the step without running it", name);
+    return false;
+}
+
+static Count result_bytes(const StepProgram *program) {
+    Count bytes = 0;
+    for (int i = 0; i < program->tensor_count; i++) {
+        const StepTensor *tensor = &program->tensors[i];
+        if (tensor->role != ROLE_INPUT && tensor->role != ROLE_LITERAL)
+            bytes += load_tensor_bytes(tensor);
+    }
+    return bytes;
+}
+
+// Linux would grant the memory and kill the process once it was touched.
+bool engine_fits_host(const Engine *engine, Count bytes) {
+    if (engine->program && engine->options.plan.keep_gradients)
+        bytes += result_bytes(engine->program);
+    if (bytes <= (Count)engine->setup.machine.memory_bytes)
+        return true;
+    diag_error(engine->diag, "this step needs %s of memory, and this process may use %s",
+               units_scaled(engine->arena, (double)bytes, "B"),
+               units_scaled(engine->arena, (double)engine->setup.machine.memory_bytes, "B"));
+    diag_note(engine->diag, "'stepc count' gives its FLOPs and memory without running it");
     return false;
 }

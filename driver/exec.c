@@ -13,7 +13,7 @@ static void keep(const Engine *engine, Role role, const char *prefix, SafeTensor
         if (tensor->role != role)
             continue;
         void *data = arena_alloc(arena, load_tensor_bytes(tensor));
-        engine_read(engine, tensor, data);
+        engine->target->read(engine, tensor, data);
         SafeTensor copy = {.name = arena_printf(arena, "%s%s", prefix, tensor->name),
                            .type = element_type_find(dtype_traits(tensor->dtype)->safetensors),
                            .shape = load_tensor_shape(tensor),
@@ -26,7 +26,7 @@ static void keep(const Engine *engine, Role role, const char *prefix, SafeTensor
 static bool run_steps(const Engine *engine, ExecFigures *figures, SafeTensors *results) {
     for (long step = 0; step < figures->steps; step++) {
         diag_progress(engine->diag, "step", step, figures->steps);
-        engine_step(engine);
+        engine->target->step(engine);
         if (!engine_check(engine))
             return false;
         float loss = 0;
@@ -78,11 +78,12 @@ bool driver_exec(Arena *arena, const StepOptions *options, long steps, ExecFigur
                  SafeTensors *results, Diag *diag) {
     Engine engine = {0};
     *figures = (ExecFigures){.steps = steps};
-    *results = (SafeTensors){0};
     bool keeps = options->keeps_results;
-    if (engine_start(&engine, arena, options, &figures->subject, &figures->setup, diag) &&
+    if (engine_start(&engine, arena, options, &figures->subject, diag) &&
         run_steps(&engine, figures, keeps ? results : NULL) &&
         (!keeps || keep_last_results(&engine, figures->losses, results)))
         warn_of_divergence(figures->losses, diag);
+    figures->setup = engine.setup;
+    figures->saved_tensors = results->count;
     return engine_stop(&engine);
 }

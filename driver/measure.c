@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "driver/target.h"
 #include "runtime/measure/machine.h"
 
 enum { USUAL_WARMUP = 10, USUAL_ITERATIONS = 50, USUAL_TRIALS = 3, FEWEST_ITERATIONS = 3 };
@@ -10,9 +9,10 @@ enum { USUAL_WARMUP = 10, USUAL_ITERATIONS = 50, USUAL_TRIALS = 3, FEWEST_ITERAT
 // In seconds. With a bench's `fixed_trials`, the usual numbers shrink so that none takes longer.
 static const double longest_trial = 5;
 
-static Profile follow_schedule(Bench *bench) {
+static void follow_schedule(Bench *bench) {
     const MeasureOptions *options = bench->options;
     const Workload *workload = &bench->workload;
+    bench->result.profile.steps.count = 0;
     for (long step = 0; step < options->profile_steps; step++) {
         diag_progress(bench->diag, "profiling step", step, options->profile_steps);
         ScheduleAction action = schedule_action(&options->schedule, step);
@@ -20,18 +20,16 @@ static Profile follow_schedule(Bench *bench) {
             workload->flush(bench);
         (action == SCHEDULE_WAIT ? workload->call : workload->profiled_call)(bench);
         if (action == SCHEDULE_RECORD)
-            bench_keep_marks(bench, step);
+            bench_keep_marks(bench, step, &bench->result.profile);
     }
-    return bench_take_profile(bench);
 }
 
 // If the clock changes, all the steps are taken again, so that one clock times the whole profile.
-static bool profile_steps(const Engine *engine, Bench *bench, Measurement *measurement) {
+static bool profile_steps(const Engine *engine, Bench *bench) {
     do
-        measurement->profile = follow_schedule(bench);
+        follow_schedule(bench);
     while (bench->changed_clock && bench->changed_clock(bench));
-    measurement->kernel_clock = bench->kernel_clock;
-    measurement->executed_flops = engine->options.target->executed_flops(engine);
+    bench->result.executed_flops = engine->target->executed_flops(engine);
     return engine_check(engine);
 }
 
@@ -59,7 +57,7 @@ static Protocol choose_protocol(Bench *bench) {
 
 static void keep_interleaved(void *context) {
     Bench *bench = context;
-    bench_keep_marks(bench, bench->profile.steps.count);
+    bench_keep_marks(bench, bench->result.interleaved.steps.count, &bench->result.interleaved);
 }
 
 static Timer start_timer(Bench *bench) {
@@ -77,62 +75,59 @@ static bool has_diverged(const Engine *engine) {
 }
 
 // The ceilings may overwrite the loss, so it is looked at before their last turn.
-static void take_turns(const Engine *engine, Bench *bench, Timer *timer, Measurement *measurement) {
+static void take_turns(const Engine *engine, Bench *bench, Timer *timer) {
     int rounds = timer_rounds(&timer->protocol);
     for (int round = 0; round < rounds; round++) {
         diag_progress(bench->diag, "timing round", round, rounds);
         timer_round(timer);
         if (round == rounds - 1)
-            measurement->diverged = has_diverged(engine);
+            bench->result.diverged = has_diverged(engine);
         bench->sample_ceilings(bench);
     }
 }
 
-static void keep_timing(const Timer *timer, Bench *bench, Measurement *measurement) {
-    measurement->protocol = timer->protocol;
-    measurement->conditions = bench->conditions;
-    measurement->steps_per_sample = timer->block;
-    measurement->samples = timer->samples;
-    measurement->round_medians = timer->round_medians;
-    measurement->step = stats_spread(bench->arena, timer->samples.items, timer->samples.count);
-    measurement->interleaved = bench_take_profile(bench);
-    measurement->profile_overhead = timer_profile_overhead(timer);
-    measurement->ceilings = bench->ceilings;
+static void keep_timing(const Timer *timer, Measurement *result) {
+    result->protocol = timer->protocol;
+    result->steps_per_sample = timer->block;
+    result->samples = timer->samples;
+    result->round_medians = timer->round_medians;
+    result->step = stats_spread(timer->arena, timer->samples.items, timer->samples.count);
+    result->profile_overhead = timer_profile_overhead(timer);
 }
 
 static CpuUse cpu_use(const Bench *bench) {
     return bench->on_host ? machine_cpu_use(bench->arena, "") : (CpuUse){0};
 }
 
-static bool time_steps(const Engine *engine, Bench *bench, Measurement *measurement) {
+static bool time_steps(const Engine *engine, Bench *bench) {
     if (!bench->start_ceilings(bench))
         return false;
     Timer timer = start_timer(bench);
     CpuUse before = cpu_use(bench);
-    take_turns(engine, bench, &timer, measurement);
-    measurement->cpu_use = machine_cpu_use_between(before, cpu_use(bench));
-    keep_timing(&timer, bench, measurement);
+    take_turns(engine, bench, &timer);
+    bench->result.cpu_use = machine_cpu_use_between(before, cpu_use(bench));
+    keep_timing(&timer, &bench->result);
     return engine_check(engine);
 }
 
 // A profiler that would slow the timed steps comes after them, and its profile serves twice.
-static bool profile_and_time(const Engine *engine, Bench *bench, Measurement *measurement) {
+static bool profile_and_time(const Engine *engine, Bench *bench) {
     if (!bench->start_profiler)
-        return profile_steps(engine, bench, measurement) && time_steps(engine, bench, measurement);
-    if (!time_steps(engine, bench, measurement))
+        return profile_steps(engine, bench) && time_steps(engine, bench);
+    if (!time_steps(engine, bench))
         return false;
     bench->start_profiler(bench);
-    bool done = profile_steps(engine, bench, measurement);
-    measurement->interleaved = measurement->profile;
+    bool done = profile_steps(engine, bench);
+    bench->result.interleaved = bench->result.profile;
     return done;
 }
 
 bool measure_step(const Engine *engine, const MeasureOptions *options, Measurement *measurement) {
-    Bench *bench = engine->options.target->bench(engine, options);
+    Bench *bench = engine->target->bench(engine, options);
     if (!bench)
         return false;
-    *measurement = (Measurement){0};
-    bool done = profile_and_time(engine, bench, measurement);
+    bool done = profile_and_time(engine, bench);
+    *measurement = bench->result;
     if (bench->stop)
         bench->stop(bench);
     return done;

@@ -5,7 +5,6 @@
 #define STEPC_MEASURE_H
 
 #include "driver/engine.h"
-#include "runtime/measure/bench.h"
 
 bool measure_step(const Engine *engine, const MeasureOptions *options, Measurement *measurement);
 

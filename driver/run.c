@@ -26,16 +26,15 @@ static void remark_on(Arena *arena, RunFigures *run, Diag *diag) {
                   run->step.peak.source);
 }
 
-bool driver_run(Arena *arena, const RunOptions *options, RunFigures *figures, Diag *diag) {
+bool driver_run(Arena *arena, const StepOptions *options, const MeasureOptions *measure, Peak peak,
+                TableOptions table, RunFigures *figures, Diag *diag) {
     Engine engine = {0};
     PlannedStep step;
-    Setup setup;
     Measurement measurement;
-    if (engine_start(&engine, arena, &options->step, &step.subject, &setup, diag) &&
-        measure_step(&engine, &options->measure, &measurement)) {
+    if (engine_start(&engine, arena, options, &step.subject, diag) &&
+        measure_step(&engine, measure, &measurement)) {
         step.plan = engine.plan;
-        *figures =
-            figures_of_run(arena, &step, &setup, &measurement, options->peak, options->table);
+        *figures = figures_of_run(arena, &step, &engine.setup, &measurement, peak, table);
         remark_on(arena, figures, diag);
     }
     return engine_stop(&engine);

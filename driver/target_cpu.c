@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "driver/target.h"
+#include "driver/engine.h"
 #include "runtime/cpu/blas.h"
 #include "runtime/measure/cpu_bench.h"
 
@@ -11,7 +11,7 @@ enum { USUAL_CACHE_BYTES = 1 << 20 };
 static bool choose(const StepOptions *step, const Machine *machine, EngineOptions *options,
                    Diag *diag) {
     if (step->precision != PRECISION_FP32)
-        return target_refuse_precision(step->precision, "the CPU runs only fp32", diag);
+        return engine_refuse_precision(step->precision, "the CPU runs only fp32", diag);
     const Isa *isa = options->isa = isa_find(compile_isa_names[step->isa]);
     if (!isa)
         return diag_error(diag, "this processor lacks %s; the widest that it has is %s",
@@ -34,13 +34,14 @@ static bool write_c(Text *out, const Plan *plan, const EngineOptions *options, b
 }
 
 static bool open_cpu(Engine *engine) {
-    engine->processor = (Processor){.name = engine->machine.cpu, .arch = engine->options.isa->name};
+    engine->setup.processor =
+        (Processor){.name = engine->setup.machine.cpu, .arch = engine->options.isa->name};
     return true;
 }
 
 static bool compile(Engine *engine) {
     Text source = {.arena = engine->arena};
-    if (!target_fits_host(engine, counts_memory(&engine->plan.memory)) ||
+    if (!engine_fits_host(engine, counts_memory(&engine->plan.memory)) ||
         !cpu_write_step(&source, &engine->plan, &engine->options.cpu, engine->diag))
         return false;
     engine->jit = jit_create(text_string(&source), engine->options.isa, engine->diag);
@@ -60,13 +61,13 @@ static Count program_bytes(const StepProgram *program) {
 static bool allocate(Engine *engine) {
     const CpuTarget *cpu = &engine->options.cpu;
     Blas blas = {0};
-    if (!target_fits_host(engine, program_bytes(engine->program)) ||
+    if (!engine_fits_host(engine, program_bytes(engine->program)) ||
         (cpu->openblas && !blas_load(&blas, engine->diag)))
         return false;
-    if (cpu->threads > engine->machine.cores)
+    if (cpu->threads > engine->setup.machine.cores)
         diag_warn(engine->diag,
                   "%d threads will take turns, since this process may run only %d at once",
-                  cpu->threads, engine->machine.cores);
+                  cpu->threads, engine->setup.machine.cores);
     engine->runner = runner_create(engine->program, engine->options.seed, blas.sgemm);
     return engine->runner ||
            diag_error(engine->diag, "cannot get the step's memory and threads: %s",
@@ -101,7 +102,7 @@ static Bench *bench(const Engine *engine, const MeasureOptions *options) {
     RunnableStep runnable = {.program = engine->program,
                              .runner = engine->runner,
                              .isa = engine->options.isa,
-                             .machine = &engine->machine,
+                             .machine = &engine->setup.machine,
                              .bytes = counts_memory(&engine->plan.memory)};
     return cpu_bench_create(engine->arena, runnable, options, engine->diag);
 }

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/units.h"
-#include "driver/target.h"
+#include "driver/engine.h"
 #include "runtime/measure/gpu_bench.h"
 
 static bool choose(const StepOptions *step, const Machine *machine, EngineOptions *options,
@@ -11,7 +11,7 @@ static bool choose(const StepOptions *step, const Machine *machine, EngineOption
     (void)machine;
     options->cuda = (CudaTarget){.precision = step->precision};
     return step->precision != PRECISION_FP8 ||
-           target_refuse_precision(step->precision,
+           engine_refuse_precision(step->precision,
                                    "the CUDA target runs fp32, tf32, bf16 and fp16", diag);
 }
 
@@ -32,12 +32,12 @@ static bool open_card(Engine *engine) {
     diag_progress(diag, "starting the GPU", 0, 0);
     if (!card_open(card, engine->arena, diag))
         return false;
-    engine->processor = (Processor){.name = card->name,
-                                    .arch = card->arch,
-                                    .simulated = card_is_simulated(card),
-                                    .l2_bytes = card->l2_bytes,
-                                    .memory_bytes = card->memory_bytes};
-    if (engine->processor.simulated)
+    engine->setup.processor = (Processor){.name = card->name,
+                                          .arch = card->arch,
+                                          .simulated = card_is_simulated(card),
+                                          .l2_bytes = card->l2_bytes,
+                                          .memory_bytes = card->memory_bytes};
+    if (engine->setup.processor.simulated)
         diag_warn(diag, "the GPU is a test double: its times are simulated, not measurements");
     diag_warn(diag, "the CUDA target has not yet run on a real GPU, so check what it reports");
     return true;
@@ -50,7 +50,8 @@ static bool fits_card(const Engine *engine, Count bytes) {
     diag_error(engine->diag, "this step needs %s of the GPU's memory, and %s has %s free",
                units_scaled(engine->arena, (double)bytes, "B"), engine->card->name,
                units_scaled(engine->arena, (double)free_bytes, "B"));
-    return target_point_to_count(engine->diag);
+    diag_note(engine->diag, "'stepc count' gives its FLOPs and memory without running it");
+    return false;
 }
 
 static bool compile(Engine *engine) {
@@ -69,8 +70,8 @@ static bool compile(Engine *engine) {
 static bool start_mirror(Engine *engine) {
     StepProgram *mirrored = arena_copy(engine->arena, engine->program, sizeof *mirrored);
     const long *bytes = mirrored->region_bytes;
-    mirrored->threads = engine->machine.cores;
-    if (!target_fits_host(engine, (Count)bytes[REGION_STORED] + (Count)bytes[REGION_INPUT]))
+    mirrored->threads = engine->setup.machine.cores;
+    if (!engine_fits_host(engine, (Count)bytes[REGION_STORED] + (Count)bytes[REGION_INPUT]))
         return false;
     engine->runner = runner_create(mirrored, engine->options.seed, NULL);
     return engine->runner ||

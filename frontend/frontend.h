@@ -39,7 +39,7 @@ typedef struct {
     const Source *source;
     LIST(const Source *) used; // the files that `use` brought in
     const char *folder;        // of an imported config.json, where its weights may be; else NULL
-    LIST(const char *) notes;  // on what an import left out, for the user to read
+    Strings notes;             // on what an import left out, for the user to read
     Graph *graph;
     LIST(Setting) settings;
     Map defined;           // a setting's name -> the Value that a Define gave it

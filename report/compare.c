@@ -2,15 +2,8 @@
 #include <math.h>
 
 #include "base/units.h"
-#include "report/format.h"
-#include "report/json.h"
-#include "report/report.h"
+#include "report/sections.h"
 #include "report/table.h"
-
-static const char *const verdict_names[] = {[VERDICT_SAME] = "same",
-                                            [VERDICT_FASTER] = "faster",
-                                            [VERDICT_UNSURE] = "cannot tell",
-                                            [VERDICT_SLOWER] = "slower"};
 
 static void add_figure(cJSON *json, const char *key, StoredFigure figure) {
     if (figure.digits)
@@ -21,7 +14,7 @@ static void add_figure(cJSON *json, const char *key, StoredFigure figure) {
 
 static void add_run(cJSON *json, const RunComparison *run) {
     json_add(json, "point", cJSON_Duplicate(run->point, true));
-    json_add_string(json, "verdict", verdict_names[run->verdict]);
+    json_add_string(json, "verdict", compare_verdict_names[run->verdict]);
     add_figure(json, "old", run->old);
     add_figure(json, "new", run->new);
     json_add_number(json, "change", run->change);
@@ -34,15 +27,6 @@ static void add_run(cJSON *json, const RunComparison *run) {
         json_add_number(kernel, "old", run->kernels.items[i].old);
         json_add_number(kernel, "new", run->kernels.items[i].new);
     }
-}
-
-static void add_comparison(cJSON *json, const Comparison *comparison) {
-    json_add_string(json, "metric", compare_metric_names[comparison->metric]);
-    json_add_number(json, "threshold", comparison->threshold);
-    json_add_string(json, "verdict", verdict_names[comparison->verdict]);
-    cJSON *runs = cJSON_AddArrayToObject(json, "comparisons");
-    for (int i = 0; i < comparison->runs.count; i++)
-        add_run(json_append_object(runs), &comparison->runs.items[i]);
 }
 
 static const char *amount(const Text *out, Metric metric, double value) {
@@ -100,7 +84,7 @@ static void put_points(Text *out, const Comparison *comparison) {
             percent(out, run->ceiling_change),
             percent(out, run->change),
             interval(out, metric, run),
-            verdict_names[run->verdict],
+            compare_verdict_names[run->verdict],
             run->kernels.count ? run->kernels.items[0].name : "",
         };
         table_add_row(&table, cells);
@@ -111,8 +95,8 @@ static void put_points(Text *out, const Comparison *comparison) {
 
 static void put_comparison(Text *out, const Comparison *comparison) {
     text_printf(out, "%-*s%s (by %s, with a threshold of %g%%)", FORMAT_LABEL_WIDTH, "Verdict",
-                verdict_names[comparison->verdict], compare_metric_names[comparison->metric],
-                100 * comparison->threshold);
+                compare_verdict_names[comparison->verdict],
+                compare_metric_names[comparison->metric], 100 * comparison->threshold);
     if (comparison->runs.items[0].label)
         put_points(out, comparison);
     else
@@ -121,7 +105,12 @@ static void put_comparison(Text *out, const Comparison *comparison) {
 
 Report report_comparison(Arena *arena, const Comparison *comparison, Strings warnings) {
     Report report = report_start(arena);
-    add_comparison(report.json, comparison);
+    json_add_string(report.json, "metric", compare_metric_names[comparison->metric]);
+    json_add_number(report.json, "threshold", comparison->threshold);
+    json_add_string(report.json, "verdict", compare_verdict_names[comparison->verdict]);
+    cJSON *runs = cJSON_AddArrayToObject(report.json, "comparisons");
+    for (int i = 0; i < comparison->runs.count; i++)
+        add_run(json_append_object(runs), &comparison->runs.items[i]);
     json_add_strings(report.json, "warnings", warnings);
     put_comparison(&report.text, comparison);
     return report;

@@ -4,22 +4,6 @@
 #include "base/units.h"
 #include "report/sections.h"
 
-static void add_count(Report *report, const StepFigures *step) {
-    const Subject *subject = &step->subject;
-    report_add_counts(report, step);
-    json_add_number(report->json, "context", subject->decoding ? (double)subject->context : NAN);
-    report_add_share(report, &step->share);
-    json_add(report->json, "fits",
-             step->fit == FIT_UNKNOWN ? NULL : cJSON_CreateBool(step->fit == FIT_YES));
-    report_add_layers(report, &step->counts);
-    report_add_breakdown(report, &step->breakdown);
-    report_add_kernels(report, step->kernels);
-    report_add_roofline(report, step);
-    json_add_number(report->json, "step_s", step->utilisation.seconds);
-    report_add_utilisation(report, &step->utilisation);
-    report_add_experiment(report, step);
-}
-
 static void put_given_time(Text *out, const StepFigures *step) {
     format_line(out, "Given time", "%s a step", format_time(out, step->utilisation.seconds));
     report_put_token_rate(out, &step->utilisation);
@@ -51,8 +35,20 @@ static void put_count(Text *out, const StepFigures *step) {
 }
 
 Report report_count(Arena *arena, const StepFigures *step, Strings warnings) {
-    Report report = report_about(arena, &step->subject);
-    add_count(&report, step);
+    const Subject *subject = &step->subject;
+    Report report = report_about(arena, subject);
+    report_add_counts(&report, step);
+    json_add_number(report.json, "context", subject->decoding ? (double)subject->context : NAN);
+    report_add_share(&report, &step->share);
+    json_add(report.json, "fits",
+             step->fit == FIT_UNKNOWN ? NULL : cJSON_CreateBool(step->fit == FIT_YES));
+    report_add_layers(&report, &step->counts);
+    report_add_breakdown(&report, &step->breakdown);
+    report_add_kernels(&report, step->kernels);
+    report_add_roofline(&report, step);
+    json_add_number(report.json, "step_s", step->utilisation.seconds);
+    report_add_utilisation(&report, &step->utilisation);
+    report_add_experiment(&report, step);
     json_add_strings(report.json, "warnings", warnings);
     put_count(&report.text, step);
     return report;

@@ -6,17 +6,6 @@
 
 enum { LOSSES_AT_EACH_END = 5 };
 
-static void add_exec(Report *report, const ExecFigures *exec, const char *save_path,
-                     int saved_tensors) {
-    report_add_setup(report, &exec->setup);
-    json_add_number(report->json, "steps", (double)exec->steps);
-    cJSON *losses = cJSON_AddArrayToObject(report->json, "losses");
-    for (int i = 0; i < exec->losses.count; i++)
-        cJSON_AddItemToArray(losses, cJSON_CreateNumber(exec->losses.items[i]));
-    json_add_string(report->json, "save_path", save_path);
-    json_add_number(report->json, "saved_tensors", save_path ? (double)saved_tensors : NAN);
-}
-
 static void put_losses(Text *out, StepLosses losses) {
     Table table = {.arena = out->arena, .alignment = "lr"};
     table_add_row(&table, (const char *[]){"Step", "Loss"});
@@ -32,7 +21,7 @@ static void put_losses(Text *out, StepLosses losses) {
     table_print(out, &table);
 }
 
-static void put_exec(Text *out, const ExecFigures *exec, const char *save_path, int saved_tensors) {
+static void put_exec(Text *out, const ExecFigures *exec, const char *save_path) {
     const Setup *setup = &exec->setup;
     const char *threads = format_several(out, (double)setup->code.threads, "thread");
     report_put_simulation(out, setup->processor.simulated);
@@ -40,18 +29,23 @@ static void put_exec(Text *out, const ExecFigures *exec, const char *save_path, 
     format_line(out, "Ran", "%s on %s", format_several(out, (double)exec->steps, "step"),
                 setup->code.target == TARGET_CUDA ? setup->processor.name : threads);
     if (save_path)
-        format_line(out, "Saved", "%s in %s", format_several(out, saved_tensors, "tensor"),
+        format_line(out, "Saved", "%s in %s", format_several(out, exec->saved_tensors, "tensor"),
                     save_path);
     text_put(out, "\n");
     if (exec->losses.count)
         put_losses(out, exec->losses);
 }
 
-Report report_exec(Arena *arena, const ExecFigures *exec, const char *save_path, int saved_tensors,
-                   Strings warnings) {
+Report report_exec(Arena *arena, const ExecFigures *exec, const char *save_path, Strings warnings) {
     Report report = report_about(arena, &exec->subject);
-    add_exec(&report, exec, save_path, saved_tensors);
+    report_add_setup(&report, &exec->setup);
+    json_add_number(report.json, "steps", (double)exec->steps);
+    cJSON *losses = cJSON_AddArrayToObject(report.json, "losses");
+    for (int i = 0; i < exec->losses.count; i++)
+        cJSON_AddItemToArray(losses, cJSON_CreateNumber(exec->losses.items[i]));
+    json_add_string(report.json, "save_path", save_path);
+    json_add_number(report.json, "saved_tensors", save_path ? (double)exec->saved_tensors : NAN);
     json_add_strings(report.json, "warnings", warnings);
-    put_exec(&report.text, exec, save_path, saved_tensors);
+    put_exec(&report.text, exec, save_path);
     return report;
 }

@@ -1,10 +1,9 @@
-#include "report/html.h"
-
+// A report as a web page. A browser without JavaScript shows its text instead.
 #include <assert.h>
 #include <string.h>
 
 #include "base/embedded.h"
-#include "report/json.h"
+#include "report/sections.h"
 
 #define TEMPLATES "report/templates/"
 
@@ -56,7 +55,7 @@ static void fill_slot(Text *out, const Report *report, const char *name) {
 }
 
 // A slot is written {{name}}. What fills it is not searched for more.
-void html_render(Text *out, const Report *report) {
+void report_html(Text *out, const Report *report) {
     const char *rest = template_text(out->arena, "page.html");
     for (const char *slot; (slot = strstr(rest, "{{"));) {
         const char *name = slot + strlen("{{"), *end = strstr(name, "}}");

@@ -34,10 +34,7 @@ void json_add_numbers(cJSON *object, const char *key, const double *numbers, int
 }
 
 void json_add_count_or_null(Arena *arena, cJSON *object, const char *key, Count count) {
-    if (count > 0)
-        json_add_count(arena, object, key, count);
-    else
-        cJSON_AddNullToObject(object, key);
+    json_add(object, key, count > 0 ? cJSON_CreateRaw(count_text(arena, count)) : NULL);
 }
 
 cJSON *json_append_object(cJSON *array) {

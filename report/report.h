@@ -4,6 +4,7 @@
 #define STEPC_REPORT_H
 
 #include <cjson/cJSON.h>
+#include <stdio.h>
 
 #include "analysis/compare.h"
 #include "analysis/figures.h"
@@ -17,17 +18,24 @@ typedef struct {
     SourceList sources; // of its model, for the web page
 } Report;
 
-// One that has only its schema.
-Report report_start(Arena *arena);
-
 Report report_count(Arena *arena, const StepFigures *step, Strings warnings);
 Report report_devices(Arena *arena, const DeviceFigures *figures, Strings warnings);
 Report report_comparison(Arena *arena, const Comparison *comparison, Strings warnings);
 
 // A path is that of the file that was written beside the report, or NULL.
 Report report_run(Arena *arena, const RunFigures *run, const char *trace_path, Strings warnings);
-Report report_exec(Arena *arena, const ExecFigures *exec, const char *save_path, int saved_tensors,
-                   Strings warnings);
+Report report_exec(Arena *arena, const ExecFigures *exec, const char *save_path, Strings warnings);
 Report report_emit(const Text *code, const Subject *subject, const char *path);
+
+// As one web page that needs no network. It holds the JSON and the model's files, and the scripts
+// of report/templates/ draw it from them. Whatever a model calls its parts stays text.
+void report_html(Text *out, const Report *report);
+
+// The profile as a Chrome trace. A failed write is left in the file's error flag.
+void report_write_trace(Arena *arena, FILE *file, const RunFigures *run);
+
+// Reads a report of `run`, `count` or `sweep` back, with its counts exact. Delete its tree even if
+// this fails, and only after the last use of what was computed from it.
+bool report_read(Arena *arena, const char *path, StoredReport *report, Diag *diag);
 
 #endif

@@ -3,27 +3,6 @@
 
 #include "report/sections.h"
 
-static void add_run(Report *report, const RunFigures *run, const char *trace_path) {
-    const StepFigures *step = &run->step;
-    report_add_counts(report, step);
-    json_add_count(report->text.arena, report->json, "executed_flops_per_step",
-                   (Count)run->measurement.executed_flops);
-    report_add_setup(report, &run->setup);
-    report_add_layers(report, &step->counts);
-    report_add_breakdown(report, &step->breakdown);
-    report_add_profile(report, run);
-    json_add_string(report->json, "trace_path", trace_path);
-    report_add_timing(report, &run->measurement);
-    report_add_share(report, &step->share);
-    report_add_roofline(report, step);
-    report_add_utilisation(report, &step->utilisation);
-    json_add_numbers(report->json, "mfu_interval", (double[]){run->mfu_low, run->mfu_high}, 2);
-    report_add_waterfall(report, run);
-    report_add_kernels(report, step->kernels);
-    report_add_experiment(report, step);
-    report_add_ceilings(report, run);
-}
-
 static bool has_attention(const Counts *counts) {
     for (int i = 0; i < counts->layers.count; i++)
         if (strcmp(counts->layers.items[i].layer, "attention") == 0)
@@ -66,8 +45,25 @@ static void put_run(Text *out, const RunFigures *run, const char *trace_path) {
 }
 
 Report report_run(Arena *arena, const RunFigures *run, const char *trace_path, Strings warnings) {
-    Report report = report_about(arena, &run->step.subject);
-    add_run(&report, run, trace_path);
+    const StepFigures *step = &run->step;
+    Report report = report_about(arena, &step->subject);
+    report_add_counts(&report, step);
+    json_add_count(arena, report.json, "executed_flops_per_step",
+                   (Count)run->measurement.executed_flops);
+    report_add_setup(&report, &run->setup);
+    report_add_layers(&report, &step->counts);
+    report_add_breakdown(&report, &step->breakdown);
+    report_add_profile(&report, run);
+    json_add_string(report.json, "trace_path", trace_path);
+    report_add_timing(&report, &run->measurement);
+    report_add_share(&report, &step->share);
+    report_add_roofline(&report, step);
+    report_add_utilisation(&report, &step->utilisation);
+    json_add_numbers(report.json, "mfu_interval", (double[]){run->mfu_low, run->mfu_high}, 2);
+    report_add_waterfall(&report, run);
+    report_add_kernels(&report, step->kernels);
+    report_add_experiment(&report, step);
+    report_add_ceilings(&report, run);
     json_add_strings(report.json, "warnings", warnings);
     put_run(&report.text, run, trace_path);
     return report;

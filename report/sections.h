@@ -8,7 +8,8 @@
 #include "report/report.h"
 
 // subject.c
-Report report_about(Arena *arena, const Subject *subject); // a new one, with its keys added
+Report report_start(Arena *arena);                         // a new one, with only its schema
+Report report_about(Arena *arena, const Subject *subject); // and with the model's keys
 void report_put_subject(Text *out, const Subject *subject);
 void report_add_setup(Report *report, const Setup *setup);
 void report_put_simulation(Text *out, bool simulated); // a whole first line, or nothing

@@ -1,5 +1,4 @@
-#include "report/stored.h"
-
+// Reads a stored report into what a comparison needs of it.
 #include <errno.h>
 #include <string.h>
 
@@ -128,7 +127,7 @@ static bool read_runs(Arena *arena, StoredReport *report) {
     return cJSON_IsArray(runs);
 }
 
-bool stored_open(Arena *arena, const char *path, StoredReport *report, Diag *diag) {
+bool report_read(Arena *arena, const char *path, StoredReport *report, Diag *diag) {
     *report = (StoredReport){.path = path, .tree = read_json(arena, path, diag)};
     if (!report->tree)
         return false;
@@ -141,8 +140,4 @@ bool stored_open(Arena *arena, const char *path, StoredReport *report, Diag *dia
     diag_error(diag, "%s is not a report of run, count or sweep", path);
     diag_note(diag, "'stepc run MODEL --json-out FILE' writes one");
     return false;
-}
-
-void stored_close(StoredReport *report) {
-    cJSON_Delete(report->tree);
 }

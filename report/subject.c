@@ -17,6 +17,12 @@ static void add_settings(cJSON *json, const Subject *subject) {
     }
 }
 
+Report report_start(Arena *arena) {
+    Report report = {.text.arena = arena, .json = cJSON_CreateObject()};
+    json_add_number(report.json, "schema", REPORT_SCHEMA);
+    return report;
+}
+
 Report report_about(Arena *arena, const Subject *subject) {
     Report report = report_start(arena);
     report.sources = subject->sources;

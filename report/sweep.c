@@ -1,14 +1,10 @@
 #include "report/sweep.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "report/point.h"
 #include "report/sections.h"
 #include "report/table.h"
-
-// The last column is for the error of a point that failed.
-static const char *const headings[] = {"Step", "IQR", "Tokens/s", "GFLOP/s", "MFU", "Memory", ""};
 
 SweepReport sweep_start(Arena *arena, Strings axes) {
     return (SweepReport){.arena = arena, .axes = axes, .runs = cJSON_CreateArray()};
@@ -59,7 +55,10 @@ void sweep_add_failure(SweepReport *sweep, Strings values, const char *error) {
               json);
 }
 
-static void fill_figures(const Text *out, const SweepRow *row, const char **cells) {
+// After the axes. One more column, with no heading, is for the error of a point that failed.
+static const char *const headings[] = {"Step", "IQR", "Tokens/s", "GFLOP/s", "MFU", "Memory"};
+
+static void add_cells(const Text *out, Table *table, const SweepRow *row) {
     const Utilisation *use = &row->utilisation;
     const char *figures[COUNT_OF(headings)] = {
         format_time(out, use->seconds),
@@ -68,41 +67,24 @@ static void fill_figures(const Text *out, const SweepRow *row, const char **cell
         format_plain(out, use->gflops),
         format_percent(out, use->mfu),
         format_bytes(out, (double)row->memory_bytes),
-        "",
     };
-    memcpy(cells, figures, sizeof figures);
-}
-
-static void fill_failure(const Text *out, const char *error, const char **cells) {
-    int last = COUNT_OF(headings) - 1;
-    for (int i = 0; i < last; i++)
-        cells[i] = FORMAT_NONE;
-    cells[last] = arena_printf(out->arena, "failed: %s", error);
+    for (int i = 0; i < row->values.count; i++)
+        table_add_cell(table, point_cell(out->arena, row->values.items[i]).text);
+    for (int i = 0; i < COUNT_OF(figures); i++)
+        table_add_cell(table, row->error ? FORMAT_NONE : figures[i]);
+    table_add_cell(table, row->error ? arena_printf(out->arena, "failed: %s", row->error) : "");
 }
 
 static Table start_table(Arena *arena, Strings axes) {
-    const char **cells = ARENA_NEW(arena, const char *, axes.count + COUNT_OF(headings));
+    Table table = {.arena = arena};
     Text alignment = {.arena = arena};
-    for (int i = 0; i < axes.count; i++) {
-        cells[i] = axes.items[i];
+    for (int i = 0; i < axes.count + COUNT_OF(headings); i++) {
+        table_add_cell(&table, i < axes.count ? axes.items[i] : headings[i - axes.count]);
         text_put(&alignment, "r");
     }
-    memcpy(cells + axes.count, headings, sizeof headings);
-    text_put(&alignment, "rrrrrrl");
-    Table table = {.arena = arena, .alignment = text_string(&alignment)};
-    table_add_row(&table, cells);
+    table_add_cell(&table, "");
+    table.alignment = arena_printf(arena, "%sl", text_string(&alignment));
     return table;
-}
-
-static void add_cells(const Text *out, Table *table, const SweepRow *row) {
-    const char **cells = ARENA_NEW(out->arena, const char *, strlen(table->alignment));
-    for (int i = 0; i < row->values.count; i++)
-        cells[i] = point_cell(out->arena, row->values.items[i]).text;
-    if (row->error)
-        fill_failure(out, row->error, cells + row->values.count);
-    else
-        fill_figures(out, row, cells + row->values.count);
-    table_add_row(table, cells);
 }
 
 static void put_sweep(Text *out, const SweepReport *sweep, bool interrupted) {

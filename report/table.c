@@ -9,15 +9,19 @@ static int column_count(const Table *table) {
     return (int)strlen(table->alignment);
 }
 
+void table_add_cell(Table *table, const char *cell) {
+    LIST_PUSH(table->arena, &table->cells, cell);
+}
+
 void table_add_row(Table *table, const char *const *cells) {
     for (int column = 0; column < column_count(table); column++)
-        LIST_PUSH(table->arena, &table->cells, cells[column]);
+        table_add_cell(table, cells[column]);
 }
 
 // A note is a row that has only its first cell.
 void table_add_note(Table *table, const char *note) {
     for (int column = 0; column < column_count(table); column++)
-        LIST_PUSH(table->arena, &table->cells, column == 0 ? note : NULL);
+        table_add_cell(table, column == 0 ? note : NULL);
 }
 
 int table_rows_shown(int count, long limit) {

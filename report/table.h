@@ -11,7 +11,8 @@ typedef struct {
     LIST(const char *) cells;
 } Table;
 
-// `cells` has one for each column. They are not copied.
+// A row is one cell for each column, and they are not copied.
+void table_add_cell(Table *table, const char *cell);
 void table_add_row(Table *table, const char *const *cells);
 
 // A line that runs across the columns without widening any.

@@ -1,5 +1,7 @@
-// Events are streamed rather than built with cJSON: a large model has millions of them.
-#include "report/trace.h"
+// A profile as a Chrome trace, with the names that PyTorch's profiler uses. Each thread's spans
+// nest, as Perfetto requires: ProfilerStep#N holds phases, and a phase holds kernels. Events are
+// streamed rather than built with cJSON, since a large model has millions of them.
+#include "report/report.h"
 
 // One thread's part of one step.
 typedef struct {
@@ -89,7 +91,8 @@ static void put_steps(Arena *arena, FILE *file, const Plan *plan, const Profile 
     }
 }
 
-void trace_write(Arena *arena, FILE *file, const Plan *plan, const Profile *profile) {
+void report_write_trace(Arena *arena, FILE *file, const RunFigures *run) {
+    const Profile *profile = &run->measurement.profile;
     fputs("{\"displayTimeUnit\":\"ms\",\"traceEvents\":[\n"
           "{\"name\":\"process_name\",\"ph\":\"M\",\"pid\":1,\"args\":{\"name\":\"stepc\"}}",
           file);
@@ -99,6 +102,6 @@ void trace_write(Arena *arena, FILE *file, const Plan *plan, const Profile *prof
                 "\"args\":{\"name\":\"worker %d\"}}",
                 thread + 1, thread);
     if (profile->kernel_count > 0)
-        put_steps(arena, file, plan, profile);
+        put_steps(arena, file, &run->plan, profile);
     fputs("\n]}\n", file);
 }

@@ -100,53 +100,63 @@ void report_put_token_rate(Text *out, const Utilisation *utilisation) {
 void report_put_utilisation(Text *out, const StepFigures *step) {
     const Peak *peak = &step->peak;
     const Utilisation *use = &step->utilisation;
-    bool ran_elsewhere = !step->experiment.is_compiled;
     if (!peak->source) {
         format_line(out, "MFU", "needs a peak: give --device or --peak-gflops");
         return;
     }
     format_line(out, "MFU", "%s of %s, from %s", format_percent(out, use->mfu),
                 peak_rate(out, peak), peak->source);
-    if (use->hfu > use->mfu || ran_elsewhere)
+    if (use->hfu > use->mfu || !step->measured)
         format_line(out, "HFU", "%s, with %s", format_percent(out, use->hfu),
                     use->hfu > use->mfu ? "recomputation" : "nothing recomputed");
     if (isfinite(use->mbu))
         format_line(out, "MBU", "%s of %s/s, for an estimated %s a step%s",
                     format_percent(out, use->mbu), format_bytes(out, peak->bandwidth),
                     format_bytes(out, step->roofline.step.bytes),
-                    ran_elsewhere ? " on each device" : "");
+                    step->measured ? "" : " on each device");
+}
+
+// The experiment is a summary in the form of kernel benchmarks.
+static const char *experiment_name(Arena *arena, const Subject *subject) {
+    Text name = {.arena = arena};
+    text_printf(&name, "%s %s %s", subject->name, subject_mode(subject),
+                precision_name(subject->precision));
+    for (int i = 0; i < subject->settings.count; i++) {
+        const SubjectSetting *setting = &subject->settings.items[i];
+        if (setting->changed)
+            text_printf(&name, " %s=%s", setting->name, setting->json);
+    }
+    return text_string(&name);
 }
 
 void report_add_experiment(Report *report, const StepFigures *step) {
-    const Experiment *experiment = &step->experiment;
     if (isnan(step->utilisation.seconds)) {
         cJSON_AddNullToObject(report->json, "experiment");
         return;
     }
     cJSON *json = cJSON_AddObjectToObject(report->json, "experiment");
-    json_add_string(json, "name", experiment->name);
+    json_add_string(json, "name", experiment_name(report->text.arena, &step->subject));
     json_add_string(json, "metric", "tflop/s");
-    json_add_number(json, "target", experiment->target_tflops);
-    json_add_number(json, "actual", experiment->actual_tflops);
-    json_add_number(json, "percent_of_target", experiment->percent_of_target);
+    json_add_number(json, "target", step->peak.gflops / 1e3);
+    json_add_number(json, "actual", step->utilisation.gflops / 1e3);
+    json_add_number(json, "percent_of_target", 100 * step->utilisation.mfu);
     json_add_string(json, "dtype", precision_name(step->subject.precision));
-    json_add_string(json, "device", experiment->device);
-    json_add_string(json, "arch", experiment->arch);
-    cJSON_AddBoolToObject(json, "is_model", experiment->is_model);
-    cJSON_AddBoolToObject(json, "is_compiled", experiment->is_compiled);
+    json_add_string(json, "device", step->processor.name);
+    json_add_string(json, "arch", step->processor.arch);
+    cJSON_AddBoolToObject(json, "is_model", step->counts.totals.parameters > 0);
+    cJSON_AddBoolToObject(json, "is_compiled", step->measured);
 }
 
 void report_put_experiment(Text *out, const StepFigures *step) {
-    const Experiment *experiment = &step->experiment;
-    double target = experiment->target_tflops;
-    format_line(out, "Experiment", "%s", experiment->name);
+    double target = step->peak.gflops / 1e3;
+    format_line(out, "Experiment", "%s", experiment_name(out->arena, &step->subject));
     format_line(out, "", "metric tflop/s, target %s, actual %s, %s of target",
                 isnan(target) ? FORMAT_NONE : format_plain(out, target),
-                format_plain(out, experiment->actual_tflops),
-                format_percent(out, experiment->percent_of_target / 100));
+                format_plain(out, step->utilisation.gflops / 1e3),
+                format_percent(out, step->utilisation.mfu));
     format_line(out, "", "dtype %s, device %s, arch %s, model %s, compiled %s",
                 precision_name(step->subject.precision),
-                experiment->device ? experiment->device : FORMAT_NONE,
-                experiment->arch ? experiment->arch : FORMAT_NONE,
-                experiment->is_model ? "yes" : "no", experiment->is_compiled ? "yes" : "no");
+                step->processor.name ? step->processor.name : FORMAT_NONE,
+                step->processor.arch ? step->processor.arch : FORMAT_NONE,
+                step->counts.totals.parameters > 0 ? "yes" : "no", step->measured ? "yes" : "no");
 }

@@ -5,7 +5,7 @@ find_package(Python3 REQUIRED COMPONENTS Interpreter)
 add_isa(generic_wide -DSIMD_GENERIC -DSIMD_WIDE)
 file(GLOB_RECURSE support CONFIGURE_DEPENDS support/*.c)
 add_library(support STATIC ${support} $<TARGET_OBJECTS:isa_generic_wide>)
-target_link_libraries(support PUBLIC driver report)
+target_link_libraries(support PUBLIC cli)
 
 find_program(NVCC nvcc PATHS /usr/local/cuda/bin)
 find_program(HOST_CXX NAMES g++ clang++)

@@ -6,27 +6,27 @@
 typedef struct {
     const char *name;
     size_t field; // an offset into Cuda
-} Function;
+} LibraryFunction;
 
 typedef struct {
     const char *title, *file;
-    const Function *functions;
+    const LibraryFunction *functions;
     int count;
 } Library;
 
 #define FUNCTION(result, name, parameters) {#name, offsetof(Cuda, name)},
 
-static const Function driver[] = {CUDA_DRIVER_FUNCTIONS(FUNCTION)};
-static const Function nvrtc[] = {NVRTC_FUNCTIONS(FUNCTION)};
-static const Function cublas[] = {CUBLAS_FUNCTIONS(FUNCTION)};
-static const Function cupti[] = {CUPTI_FUNCTIONS(FUNCTION)};
+static const LibraryFunction driver[] = {CUDA_DRIVER_FUNCTIONS(FUNCTION)};
+static const LibraryFunction nvrtc[] = {NVRTC_FUNCTIONS(FUNCTION)};
+static const LibraryFunction cublas[] = {CUBLAS_FUNCTIONS(FUNCTION)};
+static const LibraryFunction cupti[] = {CUPTI_FUNCTIONS(FUNCTION)};
 
 static bool load(Cuda *cuda, Library library) {
     void *handle = dlopen(library.file, RTLD_NOW | RTLD_LOCAL);
     if (!handle)
         return diag_error(cuda->diag, "cannot load %s: %s", library.title, dlerror());
     for (int i = 0; i < library.count; i++) {
-        const Function *function = &library.functions[i];
+        const LibraryFunction *function = &library.functions[i];
         void *address = dlsym(handle, function->name);
         if (!address)
             return diag_error(cuda->diag, "%s is too old for CUDA 13: %s has no %s", library.title,

@@ -8,12 +8,14 @@ enum { LARGEST_POOL = 1 << 30 };
 
 Bench bench_start(Arena *arena, const MeasureOptions *options, int threads, int kernel_count,
                   Diag *diag) {
+    Profile empty = {.threads = threads, .kernel_count = kernel_count};
     return (Bench){.arena = arena,
                    .options = options,
                    .diag = diag,
                    .marks = ARENA_NEW(arena, Mark, (long)threads * kernel_count),
-                   .profile = {.threads = threads, .kernel_count = kernel_count},
-                   .ceilings = {.bandwidth = NAN, .side = options->ceiling_side}};
+                   .result.profile = empty,
+                   .result.interleaved = empty,
+                   .result.ceilings = {.bandwidth = NAN, .side = options->ceiling_side}};
 }
 
 long bench_input_copies(const Bench *bench, size_t copy_bytes) {
@@ -28,16 +30,10 @@ long bench_input_copies(const Bench *bench, size_t copy_bytes) {
     return copies > 1 && copy_bytes > 0 ? copies : 1;
 }
 
-void bench_keep_marks(Bench *bench, long number) {
-    long count = (long)bench->profile.threads * bench->profile.kernel_count;
+void bench_keep_marks(const Bench *bench, long number, Profile *profile) {
+    long count = (long)profile->threads * profile->kernel_count;
     KernelSpan *spans = ARENA_NEW(bench->arena, KernelSpan, count);
     for (long i = 0; i < count; i++)
         spans[i] = (KernelSpan){bench->marks[i].start, bench->marks[i].end, bench->marks[i].update};
-    LIST_PUSH(bench->arena, &bench->profile.steps, (ProfiledStep){number, spans});
-}
-
-Profile bench_take_profile(Bench *bench) {
-    Profile taken = bench->profile;
-    bench->profile = (Profile){.threads = taken.threads, .kernel_count = taken.kernel_count};
-    return taken;
+    LIST_PUSH(bench->arena, &profile->steps, (ProfiledStep){number, spans});
 }

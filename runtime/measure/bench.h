@@ -3,6 +3,7 @@
 #ifndef STEPC_BENCH_H
 #define STEPC_BENCH_H
 
+#include "base/diag.h"
 #include "runtime/measure/schedule.h"
 #include "runtime/measure/timer.h"
 #include "runtime/step.h"
@@ -27,7 +28,6 @@ typedef struct {
 
     Workload workload; // its `profiled_call` fills `marks`, and the loop sets `keep_profile`
     Mark *marks;       // [thread][kernel]
-    Profile profile;   // the steps that have been kept
     bool fixed_trials; // it is never timed by autorange, and a long step is repeated less
     bool on_host;      // its threads compete with other processes
 
@@ -39,10 +39,7 @@ typedef struct {
     bool (*changed_clock)(void *context); // since it was last asked, which spoils the profile
     WorkloadAction *stop;
 
-    // What the device reports.
-    Conditions conditions;
-    KernelClock kernel_clock;
-    Ceilings ceilings;
+    Measurement result; // the device sets its conditions, its kernel clock and its ceilings
 } Bench;
 
 // With room for the marks of one step, and no hooks.
@@ -53,9 +50,6 @@ Bench bench_start(Arena *arena, const MeasureOptions *options, int threads, int 
 long bench_input_copies(const Bench *bench, size_t copy_bytes);
 
 // Copies the marks, so that every step writes to the same ones and the warm-up has paged them in.
-void bench_keep_marks(Bench *bench, long number);
-
-// The steps that were kept so far. The bench starts again with none.
-Profile bench_take_profile(Bench *bench);
+void bench_keep_marks(const Bench *bench, long number, Profile *profile);
 
 #endif

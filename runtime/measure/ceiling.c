@@ -2,76 +2,77 @@
 
 #include <math.h>
 #include <stdatomic.h>
-#include <stdlib.h>
 
 #include "runtime/random.h"
 
 enum { FMA_ROUNDS = 1 << 14, FMA_CHUNKS = 16, COLUMN_UNIT = 64, FEWEST_SWEEPS = 4 };
 enum { SWEPT_BYTES = 2 << 20, LINE_BYTES = 64 }; // for each thread
 
-struct CeilingMatrices {
-    Team *team;
-    long n;
-    float *floats; // a, b and c
-    bool borrowed;
+// In seconds. A sample is the best burst within a window.
+static const double window = 0.04;
+static const double burst = 0.004;
+
+// One way to multiply the sampler's matrices.
+typedef struct {
+    const CeilingSampler *sampler;
     TileMatmul *matmul;
     long widest; // of the chunks that a thread's share is cut into
-};
+} SquareMatmul;
 
-static size_t matrix_bytes(long n) {
-    return (size_t)(n * n) * sizeof(float);
+static size_t matrices_bytes(const CeilingSampler *sampler) {
+    return 3 * (size_t)(sampler->ceilings->side * sampler->ceilings->side) * sizeof(float);
 }
 
 // Zeros would draw less power, and so run at a higher clock than real data does.
-static void fill_matrices(const CeilingMatrices *matrices) {
-    for (long i = 0; i < 3 * matrices->n * matrices->n; i++)
-        matrices->floats[i] = random_unit(random_bits(0, (unsigned long)i)) - 0.5F;
+static void fill_matrices(const CeilingSampler *sampler) {
+    for (size_t i = 0, count = matrices_bytes(sampler) / sizeof(float); i < count; i++)
+        sampler->matrices[i] = random_unit(random_bits(0, i)) - 0.5F;
 }
 
-CeilingMatrices *ceiling_create(Team *team, long n, Spare spare) {
-    CeilingMatrices *matrices = malloc(sizeof *matrices);
-    bool borrowed = spare.bytes >= 3 * matrix_bytes(n);
-    float *floats = !matrices ? NULL : borrowed ? spare.memory : pages_create(3 * matrix_bytes(n));
-    if (!floats) {
-        free(matrices);
-        return NULL;
-    }
-    *matrices = (CeilingMatrices){.team = team, .n = n, .floats = floats, .borrowed = borrowed};
-    if (!borrowed)
-        fill_matrices(matrices);
-    return matrices;
+bool ceiling_start(CeilingSampler *sampler, Arena *arena, const Machine *machine, Diag *diag) {
+    Ceilings *ceilings = sampler->ceilings;
+    size_t bytes = matrices_bytes(sampler);
+    if (bytes <= (size_t)machine->memory_bytes)
+        sampler->matrices = bytes <= sampler->spare_bytes ? sampler->spare : pages_create(bytes);
+    if (!sampler->matrices)
+        return diag_error(diag, "there is no memory for the matrices of --peak-n %ld",
+                          ceilings->side);
+    if (sampler->matrices != sampler->spare)
+        fill_matrices(sampler);
+    Diag why = {.message.arena = arena};
+    if (!blas_load(&sampler->blas, &why))
+        diag_warn(diag, "the ceiling is the native matmul's alone: %s", diag_summary(&why));
+    sampler->arena = arena;
+    ceilings->isa = isa_find("auto")->name;
+    ceilings->blas_kernel = sampler->blas.kernel;
+    ceilings->blas_version = sampler->blas.version;
+    return true;
 }
 
-void ceiling_destroy(CeilingMatrices *matrices) {
-    if (matrices && !matrices->borrowed)
-        pages_destroy(matrices->floats, 3 * matrix_bytes(matrices->n));
-    free(matrices);
-}
-
-void ceiling_take_turn(CeilingMatrices *matrices) {
-    if (matrices->borrowed)
-        fill_matrices(matrices);
+void ceiling_stop(CeilingSampler *sampler) {
+    if (sampler->matrices && sampler->matrices != sampler->spare)
+        pages_destroy(sampler->matrices, matrices_bytes(sampler));
 }
 
 // The threads form the squarest grid whose columns get equal numbers of whole panels.
 static void multiply_share(Worker *w, void *context) {
-    const CeilingMatrices *matrices = context;
-    long n = matrices->n, across = 1;
+    const SquareMatmul *square = context;
+    long n = square->sampler->ceilings->side, across = 1;
     for (long tried = 2; tried * tried <= 2L * w->count; tried++)
         if (w->count % tried == 0 && n % (tried * COLUMN_UNIT) == 0)
             across = tried;
-    long down = w->count / across, cols = n / across, width = matrices->widest;
+    long down = w->count / across, cols = n / across, width = square->widest;
     long pieces = (cols + width - 1) / width;
-    float *a = matrices->floats, *b = a + n * n, *c = b + n * n;
+    float *a = square->sampler->matrices, *b = a + n * n, *c = b + n * n;
     w->flops = 0;
     for (long chunk = team_first_chunk(w, w->count * pieces); chunk >= 0;
          chunk = team_next_chunk(w)) {
-        long share = chunk / pieces, done = chunk % pieces * width,
-             left = share % across * cols + done;
+        long share = chunk / pieces, done = chunk % pieces * width;
+        long left = share % across * cols + done;
         long top = n * (share / across) / down, bottom = n * (share / across + 1) / down;
         if (bottom > top)
-            matrices->matmul(w, bottom - top, cols - done < width ? cols - done : width, n,
-                             c + top * n + left, n, a + top * n, n, 1, b + left, n, 1);
+            square->matmul(w, bottom - top, cols - done < width ? cols - done : width, n,
+                           c + top * n + left, n, a + top * n, n, 1, b + left, n, 1);
     }
 }
 
@@ -82,7 +83,7 @@ static void fma_share(Worker *w, void *isa) {
         w->flops += ((const Isa *)isa)->fma_loop(FMA_ROUNDS);
 }
 
-static double gflops(Team *team, TeamJob *job, void *context, double seconds) {
+static double burst_gflops(Team *team, TeamJob *job, void *context) {
     double flops = 0, elapsed;
     long start = clock_nanoseconds();
     do {
@@ -90,28 +91,53 @@ static double gflops(Team *team, TeamJob *job, void *context, double seconds) {
         for (int id = 0; id < team_size(team); id++)
             flops += (double)team_worker(team, id)->flops;
         elapsed = (double)(clock_nanoseconds() - start);
-    } while (elapsed < seconds * 1e9);
+    } while (elapsed < burst * 1e9);
     return flops / elapsed;
+}
+
+// The best of several short bursts. The median of a short step leaves out the times that the
+// scheduler took a core away; a long average would count them, and flatter the step.
+static void sample(const CeilingSampler *sampler, Samples *samples, TeamJob *job, void *context) {
+    long end = clock_nanoseconds() + (long)(window * 1e9);
+    double best = 0;
+    do {
+        best = fmax(best, burst_gflops(sampler->team, job, context));
+    } while (clock_nanoseconds() < end);
+    LIST_PUSH(sampler->arena, samples, best);
 }
 
 // A step gets the most out of unequal cores, so its ceiling must too. A chunk is as wide as the
 // blocks that the product packs anyway.
-double ceiling_native(CeilingMatrices *matrices, const Isa *isa, double seconds) {
-    matrices->matmul = isa->matmul;
-    matrices->widest = team_worker(matrices->team, 0)->cache_floats / 2 < RIGHT_FLOATS ? 128 : 256;
-    return gflops(matrices->team, multiply_share, matrices, seconds);
+static void sample_native(const CeilingSampler *sampler, Samples *samples, const Isa *isa) {
+    long widest = team_worker(sampler->team, 0)->cache_floats / 2 < RIGHT_FLOATS ? 128 : 256;
+    sample(sampler, samples, multiply_share, &(SquareMatmul){sampler, isa->matmul, widest});
 }
 
-double ceiling_openblas(CeilingMatrices *matrices, const Blas *blas, double seconds) {
-    for (int id = 0; id < team_size(matrices->team); id++)
-        team_worker(matrices->team, id)->blas = blas->sgemm;
-    matrices->matmul = blas_matmul;
-    matrices->widest = matrices->n; // it would pack the left operand again for each chunk
-    return gflops(matrices->team, multiply_share, matrices, seconds);
+// A share is one chunk, since OpenBLAS would pack the left operand again for each.
+static void sample_openblas(const CeilingSampler *sampler) {
+    Ceilings *ceilings = sampler->ceilings;
+    for (int id = 0; id < team_size(sampler->team); id++)
+        team_worker(sampler->team, id)->blas = sampler->blas.sgemm;
+    sample(sampler, &ceilings->openblas, multiply_share,
+           &(SquareMatmul){sampler, blas_matmul, ceilings->side});
 }
 
-double ceiling_fma(Team *team, const Isa *isa, double seconds) {
-    return gflops(team, fma_share, (void *)isa, seconds);
+void ceiling_round(CeilingSampler *sampler) {
+    Ceilings *ceilings = sampler->ceilings;
+    const Isa *widest = isa_find("auto");
+    if (sampler->matrices == sampler->spare)
+        fill_matrices(sampler);
+    sample_native(sampler, &ceilings->native, widest);
+    if (sampler->blas.sgemm)
+        sample_openblas(sampler);
+    sample(sampler, &ceilings->fma, fma_share, (void *)widest);
+    if (sampler->step_isa == widest) {
+        ceilings->isa_native = ceilings->native;
+        ceilings->isa_fma = ceilings->fma;
+    } else {
+        sample_native(sampler, &ceilings->isa_native, sampler->step_isa);
+        sample(sampler, &ceilings->isa_fma, fma_share, (void *)sampler->step_isa);
+    }
 }
 
 // Writing also puts the pages near their worker.

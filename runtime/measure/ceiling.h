@@ -1,33 +1,29 @@
-// What this machine can do on a team's threads: the ceilings for MFU. Each call takes one short
-// sample, so that the caller can alternate them with what it compares.
+// What this machine can do on a team's threads: the ceilings for MFU. They are sampled a round at a
+// time, so that a step can take turns with them.
 #ifndef STEPC_CEILING_H
 #define STEPC_CEILING_H
 
+#include "base/measurement.h"
 #include "runtime/cpu/blas.h"
 #include "runtime/cpu/isa.h"
 #include "runtime/cpu/team.h"
 
-typedef struct CeilingMatrices CeilingMatrices;
-
-// Memory whose owner needs nothing that it held before the ceiling's turn.
+// Set the first five fields, and then start it. It can be stopped whether or not it has started.
 typedef struct {
-    void *memory;
-    size_t bytes;
-} Spare;
+    Team *team;
+    const Isa *step_isa;
+    Ceilings *ceilings; // gets the samples, and has their side already
+    void *spare;        // memory that a round may overwrite, for the matrices if they fit
+    size_t spare_bytes;
 
-// Holds three n x n matrices, in the spare memory if they fit. NULL if there is no memory for them.
-CeilingMatrices *ceiling_create(Team *team, long n, Spare spare);
-void ceiling_destroy(CeilingMatrices *matrices);
+    Arena *arena;
+    Blas blas;       // all zeros if OpenBLAS could not be loaded
+    float *matrices; // a, b and c
+} CeilingSampler;
 
-// Comes before the samples, whenever the spare memory's owner has run.
-void ceiling_take_turn(CeilingMatrices *matrices);
-
-// GFLOP/s of the square matmul, repeated for at least `seconds`.
-double ceiling_native(CeilingMatrices *matrices, const Isa *isa, double seconds);
-double ceiling_openblas(CeilingMatrices *matrices, const Blas *blas, double seconds);
-
-// GFLOP/s of multiply-adds that never leave the registers.
-double ceiling_fma(Team *team, const Isa *isa, double seconds);
+bool ceiling_start(CeilingSampler *sampler, Arena *arena, const Machine *machine, Diag *diag);
+void ceiling_round(CeilingSampler *sampler);
+void ceiling_stop(CeilingSampler *sampler);
 
 // Bytes a second read from main memory: the best sweep in `seconds` over lines that were evicted
 // from every cache, so that no buffer larger than the caches is needed. NaN if there is no memory.

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/units.h"
-#include "runtime/measure/sampler.h"
+#include "runtime/measure/ceiling.h"
 
 enum { CACHE_LINE = 64 };
 
@@ -21,7 +21,7 @@ typedef struct {
 } CpuBench;
 
 static size_t other_inputs_bytes(const CpuBench *cpu) {
-    return cpu->input_stride * (size_t)(cpu->bench.conditions.input_copies - 1);
+    return cpu->input_stride * (size_t)(cpu->bench.result.conditions.input_copies - 1);
 }
 
 static char *create_pages(const CpuBench *cpu, size_t bytes, const char *option) {
@@ -36,7 +36,7 @@ static char *create_pages(const CpuBench *cpu, size_t bytes, const char *option)
 static bool fill_pool(CpuBench *cpu) {
     size_t bytes = (size_t)cpu->step.program->region_bytes[REGION_INPUT];
     cpu->input_stride = (bytes + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
-    cpu->bench.conditions.input_copies = bench_input_copies(&cpu->bench, cpu->input_stride);
+    cpu->bench.result.conditions.input_copies = bench_input_copies(&cpu->bench, cpu->input_stride);
     size_t pool_bytes = other_inputs_bytes(cpu);
     if (pool_bytes == 0)
         return true;
@@ -55,13 +55,13 @@ static bool fill_flush_buffer(CpuBench *cpu) {
     cpu->flush_buffer = create_pages(cpu, bytes, "--flush-cache");
     if (!cpu->flush_buffer)
         return false;
-    cpu->bench.conditions.flush_bytes = bytes;
+    cpu->bench.result.conditions.flush_bytes = bytes;
     memset(cpu->flush_buffer, 1, bytes); // untouched pages are all one page of zeros
     return true;
 }
 
 static void rotate_inputs(CpuBench *cpu) {
-    size_t copy = (size_t)(cpu->steps++ % cpu->bench.conditions.input_copies);
+    size_t copy = (size_t)(cpu->steps++ % cpu->bench.result.conditions.input_copies);
     runner_use_inputs(cpu->step.runner,
                       copy ? cpu->other_inputs + (copy - 1) * cpu->input_stride : cpu->own_inputs);
 }
@@ -84,7 +84,7 @@ static void read_flush_buffer(Worker *w, void *context) {
     (void)w;
     const CpuBench *cpu = context;
     const volatile char *buffer = cpu->flush_buffer;
-    for (size_t i = 0; i < cpu->bench.conditions.flush_bytes; i += CACHE_LINE)
+    for (size_t i = 0; i < cpu->bench.result.conditions.flush_bytes; i += CACHE_LINE)
         (void)buffer[i];
 }
 
@@ -106,29 +106,26 @@ static long read_clock(void *context) {
 
 static bool start_ceilings(void *context) {
     CpuBench *cpu = context;
-    const RunnableStep *step = &cpu->step;
-    cpu->sampler = (CeilingSampler){
-        .arena = cpu->bench.arena,
-        .team = runner_team(step->runner),
-        .step_isa = step->isa,
-        .spare = {runner_region(step->runner, REGION_ARENA),
-                  (size_t)step->program->region_bytes[REGION_ARENA]},
-        .ceilings = &cpu->bench.ceilings,
-    };
-    return sampler_start(&cpu->sampler, step->machine, cpu->bench.diag);
+    cpu->sampler =
+        (CeilingSampler){.team = runner_team(cpu->step.runner),
+                         .step_isa = cpu->step.isa,
+                         .ceilings = &cpu->bench.result.ceilings,
+                         .spare = runner_region(cpu->step.runner, REGION_ARENA),
+                         .spare_bytes = (size_t)cpu->step.program->region_bytes[REGION_ARENA]};
+    return ceiling_start(&cpu->sampler, cpu->bench.arena, cpu->step.machine, cpu->bench.diag);
 }
 
 static void sample_ceilings(void *context) {
     CpuBench *cpu = context;
-    sampler_round(&cpu->sampler);
+    ceiling_round(&cpu->sampler);
 }
 
 static void stop(void *context) {
     CpuBench *cpu = context;
-    sampler_stop(&cpu->sampler);
+    ceiling_stop(&cpu->sampler);
     runner_use_inputs(cpu->step.runner, cpu->own_inputs);
     pages_destroy(cpu->other_inputs, other_inputs_bytes(cpu));
-    pages_destroy(cpu->flush_buffer, cpu->bench.conditions.flush_bytes);
+    pages_destroy(cpu->flush_buffer, cpu->bench.result.conditions.flush_bytes);
 }
 
 Bench *cpu_bench_create(Arena *arena, RunnableStep step, const MeasureOptions *options,
@@ -148,7 +145,8 @@ Bench *cpu_bench_create(Arena *arena, RunnableStep step, const MeasureOptions *o
     bench->stop = stop;
 
     diag_progress(diag, "measuring the bandwidth", 0, 0);
-    bench->ceilings.bandwidth = ceiling_bandwidth(runner_team(step.runner), bandwidth_window);
+    bench->result.ceilings.bandwidth =
+        ceiling_bandwidth(runner_team(step.runner), bandwidth_window);
     if (fill_pool(cpu) && (!options->flush_cache || fill_flush_buffer(cpu)))
         return bench;
     stop(cpu);

@@ -21,7 +21,8 @@ static bool has_room(const GpuBench *gpu, size_t bytes, const char *option) {
 
 static bool fill_pool(GpuBench *gpu, const Runner *mirror) {
     size_t bytes = (size_t)gpu->step->layout->region_bytes[REGION_INPUT];
-    long copies = gpu->bench.conditions.input_copies = bench_input_copies(&gpu->bench, bytes);
+    long copies = gpu->bench.result.conditions.input_copies =
+        bench_input_copies(&gpu->bench, bytes);
     if (!has_room(gpu, (size_t)(copies - 1) * bytes, "--input-pool"))
         return false;
     for (long i = 1; i < copies; i++)
@@ -34,7 +35,7 @@ static bool make_flush_buffer(GpuBench *gpu) {
     if (!has_room(gpu, bytes, "--flush-cache"))
         return false;
     gpu->flush_buffer = card_allocate(gpu->card, bytes);
-    gpu->bench.conditions.flush_bytes = bytes;
+    gpu->bench.result.conditions.flush_bytes = bytes;
     return true;
 }
 
@@ -51,7 +52,7 @@ static void profiled_step(void *context) {
 static void flush(void *context) {
     const GpuBench *gpu = context;
     CUDA_CALL(&gpu->card->cuda, cuMemsetD8Async, gpu->flush_buffer, 0,
-              gpu->bench.conditions.flush_bytes, gpu->card->stream);
+              gpu->bench.result.conditions.flush_bytes, gpu->card->stream);
 }
 
 static long read_clock(void *context) {
@@ -61,7 +62,7 @@ static long read_clock(void *context) {
 
 static bool start_ceilings(void *context) {
     GpuBench *gpu = context;
-    long n = gpu->bench.ceilings.side;
+    long n = gpu->bench.result.ceilings.side;
     if (!has_room(gpu, gpu_ceiling_bytes(n), arena_printf(gpu->bench.arena, "--peak-n %ld", n)))
         return false;
     gpu->ceiling = gpu_ceiling_create(gpu->card, gpu->step->program->precision, n);
@@ -71,24 +72,25 @@ static bool start_ceilings(void *context) {
 static void sample_ceilings(void *context) {
     GpuBench *gpu = context;
     double gflops = gpu_ceiling_sample(&gpu->ceiling);
-    LIST_PUSH(gpu->bench.arena, &gpu->bench.ceilings.cublas, gflops);
+    LIST_PUSH(gpu->bench.arena, &gpu->bench.result.ceilings.cublas, gflops);
 }
 
 static bool changed_clock(void *context) {
     GpuBench *gpu = context;
     Bench *bench = &gpu->bench;
     const Diag *no_cupti = &gpu->profiler.no_cupti;
-    if (!no_cupti->failed || bench->kernel_clock == KERNEL_CLOCK_EVENTS || bench->diag->failed)
+    if (!no_cupti->failed || bench->result.kernel_clock == KERNEL_CLOCK_EVENTS ||
+        bench->diag->failed)
         return false;
-    diag_warn_because(bench->diag, "kernels are timed by events, which include launch gaps",
-                      no_cupti);
-    bench->kernel_clock = KERNEL_CLOCK_EVENTS;
+    diag_warn(bench->diag, "kernels are timed by events, which include launch gaps: %s",
+              diag_summary(no_cupti));
+    bench->result.kernel_clock = KERNEL_CLOCK_EVENTS;
     return true;
 }
 
 static void start_profiler(void *context) {
     GpuBench *gpu = context;
-    gpu->bench.kernel_clock = KERNEL_CLOCK_CUPTI;
+    gpu->bench.result.kernel_clock = KERNEL_CLOCK_CUPTI;
     gpu_profiler_start(&gpu->profiler, gpu->step);
     changed_clock(gpu);
 }

@@ -4,17 +4,12 @@
 #ifndef STEPC_SCHEDULE_H
 #define STEPC_SCHEDULE_H
 
-#include "base/diag.h"
-
 typedef struct {
     long skip_first, wait, warmup, active;
     long repeat; // the number of cycles; 0 for no end
 } Schedule;
 
 typedef enum { SCHEDULE_WAIT, SCHEDULE_WARMUP, SCHEDULE_RECORD } ScheduleAction;
-
-// Reads "wait=1,active=3". The parts that `text` does not name keep their values.
-bool schedule_parse(Arena *arena, const char *text, Schedule *schedule, Diag *diag);
 
 // Steps are counted from 0.
 ScheduleAction schedule_action(const Schedule *schedule, long step);

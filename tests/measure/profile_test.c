@@ -4,7 +4,7 @@
 
 #include "analysis/profile.h"
 #include "analysis/waterfall.h"
-#include "runtime/measure/schedule.h"
+#include "cli/options.h"
 #include "tests/support/check.h"
 
 static const Schedule usual = {.wait = 1, .warmup = 1, .active = 3, .repeat = 1};
@@ -13,7 +13,7 @@ static const Schedule usual = {.wait = 1, .warmup = 1, .active = 3, .repeat = 1}
 static void check_schedule(Arena *arena, const char *text, const char *expected, long least) {
     Schedule schedule = usual;
     Diag diag = {.message.arena = arena};
-    CHECK_THAT(schedule_parse(arena, text, &schedule, &diag), "%s is refused", text);
+    CHECK_THAT(option_read_schedule(arena, text, &schedule, &diag), "%s is refused", text);
     char *actual = arena_printf(arena, "%s", expected);
     for (long step = 0; expected[step]; step++)
         actual[step] = ".wR"[schedule_action(&schedule, step)];
@@ -34,7 +34,7 @@ static void bad_schedules_are_refused(Arena *arena) {
     for (int i = 0; i < COUNT_OF(texts); i++) {
         Schedule schedule = usual;
         Diag diag = {.message.arena = arena};
-        CHECK_THAT(!schedule_parse(arena, texts[i], &schedule, &diag) && diag.failed,
+        CHECK_THAT(!option_read_schedule(arena, texts[i], &schedule, &diag) && diag.failed,
                    "'%s' is accepted", texts[i]);
     }
 }
