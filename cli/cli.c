@@ -19,25 +19,25 @@ static int usage_error(const Command *command, Diag *diag) {
     return STATUS_USAGE;
 }
 
-static bool save_page(const Job *job) {
-    Text page = {.arena = job->arena};
-    report_html(&page, &job->report);
-    return output_text(job->options->html, &page, job->diag);
+static bool save_page(const Task *task) {
+    Text page = {.arena = task->arena};
+    report_html(&page, &task->report);
+    return output_text(task->options->html, &page, task->diag);
 }
 
 // The report is printed even if its files cannot be written, since it may have taken long to make.
-static bool publish(const Job *job) {
-    const Report *report = &job->report;
-    const Options *options = job->options;
-    Text json = {.arena = job->arena};
+static bool publish(const Task *task) {
+    const Report *report = &task->report;
+    const Options *options = task->options;
+    Text json = {.arena = task->arena};
     if (options->json || options->json_out)
         json_print(&json, report->json);
     if (!report->is_code)
         text_disarm(report->text.data);
-    bool saved = !options->json_out || output_text(options->json_out, &json, job->diag);
-    if (options->html && !save_page(job))
+    bool saved = !options->json_out || output_text(options->json_out, &json, task->diag);
+    if (options->html && !save_page(task))
         saved = false;
-    return output_text(NULL, options->json ? &json : &report->text, job->diag) && saved;
+    return output_text(NULL, options->json ? &json : &report->text, task->diag) && saved;
 }
 
 static int perform(Arena *arena, const Command *command, const Options *options, Diag *diag) {
@@ -45,13 +45,13 @@ static int perform(Arena *arena, const Command *command, const Options *options,
     for (int i = 0; i < COUNT_OF(outputs); i++)
         if (outputs[i] && !output_check(arena, outputs[i], diag))
             return STATUS_FAILED;
-    Job job = {.arena = arena, .options = options, .diag = diag};
+    Task task = {.arena = arena, .options = options, .diag = diag};
     Progress *progress = progress_create(diag);
-    bool performed = command->perform(&job);
+    bool performed = command->perform(&task);
     progress_destroy(progress);
-    bool done = performed && publish(&job);
-    cJSON_Delete(job.report.json);
-    return done || job.status == STATUS_INTERRUPTED ? job.status : STATUS_FAILED;
+    bool done = performed && publish(&task);
+    cJSON_Delete(task.report.json);
+    return done || task.status == STATUS_INTERRUPTED ? task.status : STATUS_FAILED;
 }
 
 static bool asks_for_help(const char *word) {

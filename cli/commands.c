@@ -7,113 +7,114 @@
 
 enum { MOST_MIB = 850 }; // for the graph of `count`, its kernels and its report together
 
-static bool find_peak(const Job *job, Peak *peak) {
-    const Options *options = job->options;
-    return peak_given(job->arena, options->peak, options->step.precision, peak, job->diag);
+static bool find_peak(const Task *task, Peak *peak) {
+    const Options *options = task->options;
+    return peak_given(task->arena, options->peak, options->step.precision, peak, task->diag);
 }
 
-static bool prepare_trace(const Job *job, const char **path) {
-    const char *folder = job->options->trace_dir;
+static bool prepare_trace(const Task *task, const char **path) {
+    const char *folder = task->options->trace_dir;
     if (!folder)
         return true;
-    *path = arena_printf(job->arena, "%s/profile_step_trace.json", folder);
-    return output_make_folder(job->arena, folder, job->diag) &&
-           output_check(job->arena, *path, job->diag);
+    *path = arena_printf(task->arena, "%s/profile_step_trace.json", folder);
+    return output_make_folder(task->arena, folder, task->diag) &&
+           output_check(task->arena, *path, task->diag);
 }
 
-static bool save_trace(const Job *job, const char *path, const RunFigures *run) {
+static bool save_trace(const Task *task, const char *path, const RunFigures *run) {
     OutputFile output;
-    if (!output_open(job->arena, path, &output, job->diag))
+    if (!output_open(task->arena, path, &output, task->diag))
         return false;
-    report_write_trace(job->arena, output.file, run);
-    return output_close(&output, job->diag);
+    report_write_trace(task->arena, output.file, run);
+    return output_close(&output, task->diag);
 }
 
-bool command_run(Job *job, RunFigures *run) {
-    const Options *options = job->options;
+bool command_run(Task *task, RunFigures *run) {
+    const Options *options = task->options;
     Peak peak;
     const char *trace = NULL;
-    if (!find_peak(job, &peak) || !prepare_trace(job, &trace) ||
-        !driver_run(job->arena, &options->step, &options->measure, peak, options->table, run,
-                    job->diag) ||
-        (trace && !save_trace(job, trace, run)))
+    if (!find_peak(task, &peak) || !prepare_trace(task, &trace) ||
+        !driver_run(task->arena, &options->step, &options->measure, peak, options->table, run,
+                    task->diag) ||
+        (trace && !save_trace(task, trace, run)))
         return false;
-    job->report = report_run(job->arena, run, trace, job->diag->warnings);
+    task->report = report_run(task->arena, run, trace, task->diag->warnings);
     return true;
 }
 
-static bool run(Job *job) {
-    return command_run(job, &(RunFigures){0});
+static bool run(Task *task) {
+    return command_run(task, &(RunFigures){0});
 }
 
-static bool count(Job *job) {
-    const Options *options = job->options;
-    arena_limit(job->arena, (size_t)MOST_MIB << 20,
-                arena_printf(job->arena, "the model takes more than %d MiB to count", MOST_MIB));
+static bool count(Task *task) {
+    const Options *options = task->options;
+    arena_limit(task->arena, (size_t)MOST_MIB << 20,
+                arena_printf(task->arena, "the model takes more than %d MiB to count", MOST_MIB));
     Peak peak;
     StepFigures step;
-    if (!find_peak(job, &peak) || !driver_count(job->arena, &options->step, options->share, peak,
-                                                options->table, &step, job->diag))
+    if (!find_peak(task, &peak) || !driver_count(task->arena, &options->step, options->share, peak,
+                                                 options->table, &step, task->diag))
         return false;
-    job->report = report_count(job->arena, &step, job->diag->warnings);
+    task->report = report_count(task->arena, &step, task->diag->warnings);
     return true;
 }
 
-static bool save_results(const Job *job, SafeTensors results) {
+static bool save_results(const Task *task, SafeTensors results) {
     OutputFile output;
-    if (!output_open(job->arena, job->options->save, &output, job->diag))
+    if (!output_open(task->arena, task->options->save, &output, task->diag))
         return false;
     safetensors_write(output.file, results.items, results.count);
-    return output_close(&output, job->diag);
+    return output_close(&output, task->diag);
 }
 
-static bool exec(Job *job) {
-    const char *path = job->options->save;
-    StepOptions step = job->options->step;
+static bool exec(Task *task) {
+    const char *path = task->options->save;
+    StepOptions step = task->options->step;
     step.own_weights = true;
     step.keeps_results = path != NULL;
     ExecFigures figures;
     SafeTensors results = {0};
-    if (!driver_exec(job->arena, &step, job->options->exec_steps, &figures, &results, job->diag) ||
-        (path && !save_results(job, results)))
+    if (!driver_exec(task->arena, &step, task->options->exec_steps, &figures, &results,
+                     task->diag) ||
+        (path && !save_results(task, results)))
         return false;
-    job->report = report_exec(job->arena, &figures, path, job->diag->warnings);
+    task->report = report_exec(task->arena, &figures, path, task->diag->warnings);
     return true;
 }
 
-static bool emit(Job *job) {
-    const Options *options = job->options;
-    Text code = {.arena = job->arena};
+static bool emit(Task *task) {
+    const Options *options = task->options;
+    Text code = {.arena = task->arena};
     Subject subject;
-    if (!driver_emit(&code, &options->step, options->emit, &subject, job->diag) ||
-        (options->output && !output_text(options->output, &code, job->diag)))
+    if (!driver_emit(&code, &options->step, options->emit, &subject, task->diag) ||
+        (options->output && !output_text(options->output, &code, task->diag)))
         return false;
-    job->report = report_emit(&code, &subject, options->output);
+    task->report = report_emit(&code, &subject, options->output);
     return true;
 }
 
-static bool compare(Job *job) {
-    const char *const *paths = job->options->reports.items;
+static bool compare(Task *task) {
+    const char *const *paths = task->options->reports.items;
     StoredReport old = {0}, new = {0};
     Comparison comparison;
-    if (report_read(job->arena, paths[0], &old, job->diag) &&
-        report_read(job->arena, paths[1], &new, job->diag) &&
-        compare_reports(job->arena, &old, &new, job->options->compare, &comparison, job->diag)) {
-        job->report = report_comparison(job->arena, &comparison, job->diag->warnings);
-        job->status = comparison.verdict == VERDICT_SLOWER ? STATUS_REGRESSION : STATUS_DONE;
+    if (report_read(task->arena, paths[0], &old, task->diag) &&
+        report_read(task->arena, paths[1], &new, task->diag) &&
+        compare_reports(task->arena, &old, &new, task->options->compare, &comparison, task->diag)) {
+        task->report = report_comparison(task->arena, &comparison, task->diag->warnings);
+        task->status = comparison.verdict == VERDICT_SLOWER ? STATUS_REGRESSION : STATUS_DONE;
     }
     cJSON_Delete(old.tree);
     cJSON_Delete(new.tree);
-    return !job->diag->failed;
+    return !task->diag->failed;
 }
 
-static bool devices(Job *job) {
-    const Options *options = job->options;
+static bool devices(Task *task) {
+    const Options *options = task->options;
     DeviceFigures figures;
-    if (!driver_devices(job->arena, options->peak.device, options->step.code.threads,
-                        options->measure.ceiling_side, &figures, job->diag))
+    if (!driver_devices(task->arena, options->peak.device, options->step.code.threads,
+                        options->measure.ceiling_side, &figures, task->diag))
         return false;
-    job->report = report_devices(job->arena, &figures, job->diag->warnings);
+    task->report = report_devices(task->arena, &figures, task->diag->warnings);
     return true;
 }
 

@@ -9,17 +9,17 @@
 
 enum { MOST_POINTS = 100000 };
 
-// One run. It lives in its job's arena, which is freed before the next begins.
+// One run. It lives in its task's arena, which is freed before the next begins.
 typedef struct {
     Options options;
     Diag diag;
-    Job job;
+    Task task;
     Progress *progress;
     RunFigures run;
 } SweepPoint;
 
 // 0 if there are too many.
-static long count_points(const Job *sweep) {
+static long count_points(const Task *sweep) {
     long count = 1;
     for (int i = 0; i < sweep->options->axes.count && count <= MOST_POINTS; i++)
         count *= sweep->options->axes.items[i].values.count;
@@ -36,7 +36,7 @@ static int value_index(const Options *options, long point, int axis) {
     return (int)(point % options->axes.items[axis].values.count);
 }
 
-static Strings values_at(const Job *sweep, long index) {
+static Strings values_at(const Task *sweep, long index) {
     const Options *options = sweep->options;
     Strings values = {0};
     for (int i = 0; i < options->axes.count; i++)
@@ -53,14 +53,14 @@ static SweepPoint *start_point(const Options *options, Strings values) {
     for (int i = 0; i < values.count; i++)
         option_set_axis(arena, &options->axes.items[i], values.items[i], &point->options,
                         &point->diag);
-    point->job = (Job){.arena = arena, .options = &point->options, .diag = &point->diag};
+    point->task = (Task){.arena = arena, .options = &point->options, .diag = &point->diag};
     point->progress = progress_create(&point->diag);
     return point;
 }
 
 static void run_point(void *context) {
     SweepPoint *point = context;
-    command_run(&point->job, &point->run);
+    command_run(&point->task, &point->run);
 }
 
 // An error is printed whole, and the report keeps its first line.
@@ -68,18 +68,18 @@ static int finish_point(SweepPoint *point, Strings values, SweepReport *sweep) {
     bool done = !point->diag.failed;
     progress_destroy(point->progress);
     if (done) {
-        sweep_add_run(sweep, values, &point->run, point->job.report.json);
+        sweep_add_run(sweep, values, &point->run, point->task.report.json);
     } else {
         colour_print(text_string(&point->diag.message));
         sweep_add_failure(sweep, values, diag_summary(&point->diag));
     }
-    arena_destroy(point->job.arena);
+    arena_destroy(point->task.arena);
     return done ? STATUS_DONE : STATUS_FAILED;
 }
 
-static int visit_point(const Job *job, long index, long count, SweepReport *sweep) {
-    Strings values = values_at(job, index);
-    SweepPoint *point = start_point(job->options, values);
+static int visit_point(const Task *task, long index, long count, SweepReport *sweep) {
+    Strings values = values_at(task, index);
+    SweepPoint *point = start_point(task->options, values);
     progress_bar(point->progress, index, count, sweep_label(sweep, values));
     if (interrupt_call(run_point, point))
         return finish_point(point, values, sweep);
@@ -87,36 +87,36 @@ static int visit_point(const Job *job, long index, long count, SweepReport *swee
     return STATUS_INTERRUPTED;
 }
 
-static SweepReport visit_points(Job *job, long count) {
+static SweepReport visit_points(Task *task, long count) {
     Strings axes = {0};
-    for (int i = 0; i < job->options->axes.count; i++)
-        LIST_PUSH(job->arena, &axes, job->options->axes.items[i].name);
-    SweepReport sweep = sweep_start(job->arena, axes);
+    for (int i = 0; i < task->options->axes.count; i++)
+        LIST_PUSH(task->arena, &axes, task->options->axes.items[i].name);
+    SweepReport sweep = sweep_start(task->arena, axes);
     interrupt_catch();
-    for (long i = 0; i < count && job->status != STATUS_INTERRUPTED; i++) {
-        int status = visit_point(job, i, count, &sweep);
-        job->status = status == STATUS_DONE ? job->status : status;
+    for (long i = 0; i < count && task->status != STATUS_INTERRUPTED; i++) {
+        int status = visit_point(task, i, count, &sweep);
+        task->status = status == STATUS_DONE ? task->status : status;
     }
     if (interrupt_release())
-        job->status = STATUS_INTERRUPTED;
+        task->status = STATUS_INTERRUPTED;
     return sweep;
 }
 
-static void save_csv(Job *job, const SweepReport *sweep) {
-    Text csv = {.arena = job->arena};
+static void save_csv(Task *task, const SweepReport *sweep) {
+    Text csv = {.arena = task->arena};
     sweep_csv(&csv, sweep);
-    if (!output_text(job->options->csv, &csv, job->diag) && job->status == STATUS_DONE)
-        job->status = STATUS_FAILED;
+    if (!output_text(task->options->csv, &csv, task->diag) && task->status == STATUS_DONE)
+        task->status = STATUS_FAILED;
 }
 
-bool command_sweep(Job *job) {
-    const char *csv = job->options->csv;
-    long count = count_points(job);
-    if (!count || (csv && !output_check(job->arena, csv, job->diag)))
+bool command_sweep(Task *task) {
+    const char *csv = task->options->csv;
+    long count = count_points(task);
+    if (!count || (csv && !output_check(task->arena, csv, task->diag)))
         return false;
-    SweepReport sweep = visit_points(job, count);
-    job->report = sweep_finish(&sweep, job->status == STATUS_INTERRUPTED);
+    SweepReport sweep = visit_points(task, count);
+    task->report = sweep_finish(&sweep, task->status == STATUS_INTERRUPTED);
     if (csv)
-        save_csv(job, &sweep);
+        save_csv(task, &sweep);
     return true;
 }

@@ -10,15 +10,15 @@ static const unsigned kinds[] = {API_CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
                                  API_CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION,
                                  API_CUPTI_ACTIVITY_KIND_DRIVER, API_CUPTI_ACTIVITY_KIND_RUNTIME};
 
-typedef struct Buffer {
-    struct Buffer *next;
+typedef struct RecordBuffer {
+    struct RecordBuffer *next;
     size_t valid_bytes;
     uint8_t records[BUFFER_BYTES];
-} Buffer;
+} RecordBuffer;
 
 // CUPTI's callbacks get no context, and may run on a thread of its own.
 static pthread_mutex_t mailbox_lock = PTHREAD_MUTEX_INITIALIZER;
-static Buffer *mailbox;
+static RecordBuffer *mailbox;
 
 // One step's records.
 typedef struct {
@@ -31,7 +31,7 @@ typedef struct {
 
 // Without a buffer CUPTI drops the records, and says so.
 static void lend_buffer(uint8_t **records, size_t *size, size_t *max_records) {
-    Buffer *buffer = malloc(sizeof *buffer);
+    RecordBuffer *buffer = malloc(sizeof *buffer);
     *records = buffer ? buffer->records : NULL;
     *size = buffer ? BUFFER_BYTES : 0;
     *max_records = 0;
@@ -42,7 +42,7 @@ static void post_buffer(CudaContext context, uint32_t stream, uint8_t *records, 
     (void)context, (void)stream, (void)size;
     if (!records)
         return;
-    Buffer *buffer = (Buffer *)(records - offsetof(Buffer, records));
+    RecordBuffer *buffer = (RecordBuffer *)(records - offsetof(RecordBuffer, records));
     buffer->valid_bytes = valid_bytes;
     pthread_mutex_lock(&mailbox_lock);
     buffer->next = mailbox;
@@ -50,9 +50,9 @@ static void post_buffer(CudaContext context, uint32_t stream, uint8_t *records, 
     pthread_mutex_unlock(&mailbox_lock);
 }
 
-static Buffer *take_buffer(void) {
+static RecordBuffer *take_buffer(void) {
     pthread_mutex_lock(&mailbox_lock);
-    Buffer *buffer = mailbox;
+    RecordBuffer *buffer = mailbox;
     if (buffer)
         mailbox = buffer->next;
     pthread_mutex_unlock(&mailbox_lock);
@@ -100,7 +100,7 @@ static void keep_record(Recording *recording, const CuptiRecord *record) {
         LIST_PUSH(recording->arena, &recording->calls, *call);
 }
 
-static void read_buffer(Recording *recording, Buffer *buffer) {
+static void read_buffer(Recording *recording, RecordBuffer *buffer) {
     const Cuda *cupti = recording->cupti;
     CuptiRecord *record = NULL;
     while (buffer->valid_bytes > 0) {
@@ -114,7 +114,7 @@ static void read_buffer(Recording *recording, Buffer *buffer) {
 }
 
 static bool collect_records(Recording *recording) {
-    for (Buffer *buffer = take_buffer(); buffer; buffer = take_buffer()) {
+    for (RecordBuffer *buffer = take_buffer(); buffer; buffer = take_buffer()) {
         read_buffer(recording, buffer);
         free(buffer);
     }

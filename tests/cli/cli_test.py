@@ -163,7 +163,7 @@ class Run(InFolder):
         for figure in [report["phase_ms"]["backward"], report["adamw"], report["trace_path"]]:
             self.assertIsNone(figure)
 
-    def test_a_given_peak_is_named_and_doubted(self):
+    def test_a_given_peak_is_named_and_warned_of(self):
         path = self.folder / "run.json"
         done = run("run", *SMALL, *QUICK, "--peak-gflops", 1e-9, "--json-out", path)
         self.assertRegex(done.stdout, r"\nMFU +[\d.]+% of .* --peak-gflops\n")

@@ -12,10 +12,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 // NOLINTEND(readability-identifier-naming)
 
 static Arena *arena;
-static const Parser *parser;
+static const FileParser *parser;
 
 static char *seed_flag(void) {
-    Words seeds = parser_seeds(arena, parser);
+    Strings seeds = parser_seeds(arena, parser);
     Text flag = {.arena = arena};
     for (int i = 0; i < seeds.count; i++)
         text_printf(&flag, "%s%s", i ? "," : "-seed_inputs=", seeds.items[i]);

@@ -12,7 +12,7 @@
 enum { MUTANTS = 20, LONGEST_PIECE = 24, HEAD_BYTES = 4096 };
 
 typedef struct {
-    const Parser *parser;
+    const FileParser *parser;
     const char *path;
 } Seed;
 
@@ -79,8 +79,8 @@ static int feed_mutants(const void *context) {
 
 int main(void) {
     Arena *arena = arena_create();
-    for (const Parser *parser = parsers; parser < parsers + COUNT_OF(parsers); parser++) {
-        Words paths = parser_seeds(arena, parser);
+    for (const FileParser *parser = parsers; parser < parsers + COUNT_OF(parsers); parser++) {
+        Strings paths = parser_seeds(arena, parser);
         for (int i = 0; i < paths.count; i++) {
             Text log = {.arena = arena};
             int status = isolate(feed_mutants, &(Seed){parser, paths.items[i]}, &log);

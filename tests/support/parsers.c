@@ -80,7 +80,7 @@ static bool read_safetensors(Arena *arena, const char *bytes, size_t size, Diag 
     return true;
 }
 
-const Parser parsers[] = {
+const FileParser parsers[] = {
     {"language", "{compiler,language,pytorch,../examples,../frontend/families}/*.model",
      read_language},
     {"config", "families/{configs/*,tiny/*/config}.json", read_config},
@@ -88,17 +88,17 @@ const Parser parsers[] = {
      read_safetensors},
 };
 
-Words parser_seeds(Arena *arena, const Parser *parser) {
+Strings parser_seeds(Arena *arena, const FileParser *parser) {
     glob_t found;
     require(glob(parser->seeds, GLOB_BRACE, NULL, &found) == 0, "no seeds: run this from tests/");
-    Words paths = {0};
+    Strings paths = {0};
     for (size_t i = 0; i < found.gl_pathc; i++)
         LIST_PUSH(arena, &paths, arena_printf(arena, "%s", found.gl_pathv[i]));
     globfree(&found);
     return paths;
 }
 
-bool parser_accepts(const Parser *parser, const char *bytes, size_t size) {
+bool parser_accepts(const FileParser *parser, const char *bytes, size_t size) {
     Arena *arena = arena_create();
     Diag diag = {.message.arena = arena};
     bool accepted = parser->read(arena, bytes, size, &diag);

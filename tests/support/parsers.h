@@ -2,21 +2,21 @@
 #ifndef STEPC_PARSERS_H
 #define STEPC_PARSERS_H
 
-#include "frontend/language/hints.h"
+#include "base/diag.h"
 
 typedef struct {
     const char *name;
     const char *seeds; // a glob pattern with braces, from tests/
     bool (*read)(Arena *arena, const char *bytes, size_t size, Diag *diag);
-} Parser;
+} FileParser;
 
-extern const Parser parsers[3];
+extern const FileParser parsers[3];
 
 // The paths of the files to mutate.
-Words parser_seeds(Arena *arena, const Parser *parser);
+Strings parser_seeds(Arena *arena, const FileParser *parser);
 
 // Whether the parser accepts the bytes. Aborts if it refuses them without saying where the fault
 // is, or blames itself.
-bool parser_accepts(const Parser *parser, const char *bytes, size_t size);
+bool parser_accepts(const FileParser *parser, const char *bytes, size_t size);
 
 #endif
