@@ -5,18 +5,12 @@ enum {
     FOR_CODE = FOR_RUNS | FOR_EXEC | FOR_EMIT,
 };
 
-#define INTO(kind, field)                      \
-    offsetof(Options, field), OPTION_##kind, { \
-        0                                      \
-    }
-#define CHOICE(field, names)                         \
-    NULL, offsetof(Options, field), OPTION_CHOICE, { \
-        names, COUNT_OF(names)                       \
-    }
-
 static const char *const mode_names[] = {[MODE_TRAIN] = "train", [MODE_INFER] = "infer"};
 
 // clang-format off
+#define INTO(kind, field) offsetof(Options, field), OPTION_##kind, {0}
+#define CHOICE(field, names) NULL, offsetof(Options, field), OPTION_CHOICE, {names, COUNT_OF(names)}
+
 static const Option model[] = {
     {"-D", "NAME=VALUE", INTO(DEFINE, defines), FOR_MODELS,
      .help = "Change one of the model's `const` settings", .sweeps = true},
@@ -36,8 +30,9 @@ static const Option model[] = {
      .help = "Chooses the peak and a float's size; the CPU runs only fp32", .preset = "fp32"},
     {"--seed", "N", INTO(SEED, step.code.seed), FOR_MODELS,
      .help = "Decides every random value", .preset = "0"},
-    {"--attention-flops", CHOICE(step.frontend.attention_flops, subject_attention_names), FOR_MODELS,
-     .help = "Count every query-key pair, half a causal square, or the unmasked", .preset = "full"},
+    {"--attention-flops", CHOICE(step.frontend.attention_flops, subject_attention_names),
+     FOR_MODELS, .preset = "full",
+     .help = "Count every query-key pair, half a causal square, or the unmasked"},
     {"--lora-rank", "N", INTO(COUNT, step.frontend.lora_rank), FOR_MODELS,
      .help = "Freeze the model and train adapters of this rank", .most = 1000000},
     {"--lora-targets", "NAME,...", INTO(PATH, step.frontend.lora_targets), FOR_MODELS,
@@ -157,7 +152,8 @@ static const Option output[] = {
      .help = "Only what libtcc and NVRTC compile"},
     {"--model", NULL, INTO(FLAG, emit.as_model), FOR_EMIT,
      .help = "A .model file to edit, in place of C"},
-    {"--ir", "PASS", INTO(PASS, emit.last_pass), FOR_EMIT, .help = "The IR after a pass, in place of C"},
+    {"--ir", "PASS", INTO(PASS, emit.last_pass), FOR_EMIT,
+     .help = "The IR after a pass, in place of C"},
     {"--json", NULL, INTO(FLAG, json), FOR_ALL, .help = "Print the report as JSON"},
     {"--json-out", "FILE", INTO(PATH, json_out), FOR_ALL, .help = "Also write the JSON to FILE"},
     {"--html", "FILE", INTO(PATH, html), FOR_RUNS | FOR_COUNT,

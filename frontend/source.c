@@ -15,20 +15,15 @@ const char *source_stem(Arena *arena, const char *path) {
 }
 
 static void report_missing_model(Arena *arena, const char *name, Diag *diag) {
-    LIST(const char *) examples = {0};
-    Text all = {.arena = arena};
-    for (int i = 0; i < embedded_file_count; i++) {
-        if (strncmp(embedded_files[i].path, "examples/", strlen("examples/")) != 0)
-            continue;
-        const char *example = source_stem(arena, embedded_files[i].path);
-        LIST_PUSH(arena, &examples, example);
-        text_printf(&all, "%s%s", all.length ? ", " : "", example);
-    }
+    Strings examples = {0};
+    for (int i = 0; i < embedded_file_count; i++)
+        if (strncmp(embedded_files[i].path, "examples/", strlen("examples/")) == 0)
+            LIST_PUSH(arena, &examples, source_stem(arena, embedded_files[i].path));
     diag_error(diag, "there is no file or built-in example `%s`", name);
     const char *nearest = diag_nearest(source_stem(arena, name), examples.items, examples.count);
     if (nearest)
         diag_note(diag, "did you mean `%s`?", nearest);
-    diag_note(diag, "the examples are: %s", text_string(&all));
+    diag_note(diag, "the examples are: %s", text_join(arena, examples, ", "));
 }
 
 const Source *source_open_model(Arena *arena, const char *name, Diag *diag) {
