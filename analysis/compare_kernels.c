@@ -16,8 +16,8 @@ static void add_rows(KernelChanges *sums, Map *names, StoredKernels rows, Metric
         double amount = metric == METRIC_FLOPS ? rows.items[i].flops : rows.items[i].seconds;
         if (!isfinite(amount))
             continue;
-        int at = map_number(names, rows.items[i].name);
-        if (at == sums->count)
+        size_t at = map_number(names, rows.items[i].name);
+        if (at >= (size_t)sums->count)
             LIST_PUSH(names->arena, sums, (KernelChange){.name = rows.items[i].name});
         *(is_new ? &sums->items[at].new : &sums->items[at].old) += amount;
     }

@@ -9,8 +9,8 @@ static void add_layers(Arena *arena, const Plan *plan, Counts *counts) {
         if (range->recomputed || range->cost.flops == 0)
             continue;
         const char *layer = range->origin ? range->origin->layer : range->name;
-        int row = map_number(&names, layer);
-        if (row == counts->layers.count)
+        size_t row = map_number(&names, layer);
+        if (row >= (size_t)counts->layers.count)
             LIST_PUSH(arena, &counts->layers, (LayerFlops){.layer = layer});
         counts->layers.items[row].flops += range->cost.flops;
     }

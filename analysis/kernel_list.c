@@ -18,7 +18,7 @@ KernelRows kernel_list_create(Arena *arena, const Plan *plan, const Profile *pro
     for (int i = 0; i < plan->ranges.count; i++) {
         const Range *range = &plan->ranges.items[i];
         const char *source = breakdown_source(arena, range);
-        int row = map_number(&rows, likeness(arena, range, source));
+        int row = (int)map_number(&rows, likeness(arena, range, source));
         if (row == list.count)
             LIST_PUSH(arena, &list, (KernelRow){.first = range, .source = source});
         tally_add(&list.items[row].sum, tally_of_kernel(range, 0));

@@ -35,8 +35,8 @@ void map_put(Map *map, const char *key, void *value) {
     *entry = (MapEntry){key, value};
 }
 
-int map_number(Map *map, const char *key) {
+size_t map_number(Map *map, const char *key) {
     if (!map_get(map, key))
-        map_put(map, key, arena_copy(map->arena, &(int){(int)map->count}, sizeof(int)));
-    return *(const int *)map_get(map, key);
+        map_put(map, key, arena_copy(map->arena, &map->count, sizeof map->count));
+    return *(const size_t *)map_get(map, key);
 }

@@ -23,6 +23,6 @@ void map_put(Map *map, const char *key, void *value);
 
 // For a map that holds nothing else: the keys are numbered from 0, in the order that they first
 // come.
-int map_number(Map *map, const char *key);
+size_t map_number(Map *map, const char *key);
 
 #endif

@@ -83,17 +83,17 @@ static bool to_utf8(Text *text) {
 }
 
 // Makes every line end "\n", and drops byte order marks.
-static void tidy(char *text) {
-    char *to = text;
-    for (const char *from = text; *from; from++) {
-        if (*from == UTF8_MARK[0] && strncmp(from, UTF8_MARK, strlen(UTF8_MARK)) == 0)
-            from += strlen(UTF8_MARK) - 1;
-        else if (*from != '\r')
-            *to++ = *from;
-        else if (from[1] != '\n')
-            *to++ = '\n';
+static void tidy(Text *text) {
+    size_t size = text->length;
+    text->length = 0;
+    for (size_t i = 0; i < size; i++) {
+        const char *at = text->data + i;
+        if (*at == UTF8_MARK[0] && strncmp(at, UTF8_MARK, strlen(UTF8_MARK)) == 0)
+            i += strlen(UTF8_MARK) - 1;
+        else if (*at != '\r' || at[1] != '\n')
+            text->data[text->length++] = (char)(*at == '\r' ? '\n' : *at);
     }
-    *to = '\0';
+    text_put(text, ""); // ends it anew
 }
 
 const char *source_impostor(const char *bytes, size_t size) {
@@ -134,7 +134,7 @@ static const char *make_text(Text *bytes, size_t most_bytes) {
         return "in an encoding that this system's iconv lacks; save it as UTF-8";
     if (strlen(text_string(bytes)) < bytes->length)
         return "not text; save it as UTF-8";
-    tidy(bytes->data);
+    tidy(bytes);
     return NULL;
 }
 
@@ -159,10 +159,10 @@ const char *source_read_bytes(const char *path, size_t most_bytes, Text *bytes) 
     FILE *file = fopen(path, "rb");
     if (!file)
         return "open";
-    while (bytes->length <= most_bytes && !feof(file) && !ferror(file)) {
-        char chunk[BUFSIZ];
+    char chunk[BUFSIZ];
+    do
         text_append(bytes, chunk, fread(chunk, 1, sizeof chunk, file));
-    }
+    while (bytes->length <= most_bytes && !feof(file) && !ferror(file));
     bool failed = ferror(file);
     fclose(file);
     return failed ? "read" : NULL;

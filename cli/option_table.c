@@ -8,8 +8,8 @@ enum {
 static const char *const mode_names[] = {[MODE_TRAIN] = "train", [MODE_INFER] = "infer"};
 
 // clang-format off
-#define INTO(kind, field) offsetof(Options, field), OPTION_##kind, {0}
-#define CHOICE(field, names) NULL, offsetof(Options, field), OPTION_CHOICE, {names, COUNT_OF(names)}
+#define INTO(kind, field) offsetof(Options, field), {0}, OPTION_##kind
+#define CHOICE(field, names) NULL, offsetof(Options, field), {names, COUNT_OF(names)}, OPTION_CHOICE
 
 static const Option model[] = {
     {"-D", "NAME=VALUE", INTO(DEFINE, defines), FOR_MODELS,

@@ -77,8 +77,8 @@ struct Option {
     const char *name;  // with its dashes
     const char *value; // what --help calls the value; NULL for a flag or a choice
     size_t field;      // an offset into Options
-    OptionKind kind;
     OptionWords words;
+    OptionKind kind;
     CommandSet commands;
     const char *help;
     const char *preset; // the default, as a user would type it
