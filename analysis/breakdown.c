@@ -17,11 +17,6 @@ typedef struct {
     Charge *charges;              // the rows of each kernel
 } Grouping;
 
-const char *breakdown_source(Arena *arena, const Range *range) {
-    Place place = range->origin ? range->origin->place : (Place){0};
-    return place.source ? arena_printf(arena, "%s:%d", place.source->path, place.line) : "";
-}
-
 static int find_row(const Map *map, const char *key) {
     const int *row = map_get(map, key);
     return row ? *row : NO_ROW;
@@ -64,7 +59,7 @@ static int own_row(Grouping *grouping, int kernel) {
     if (grouping->by == GROUP_BY_MODULE)
         return grouping->modules.of_kernel[kernel];
     if (grouping->by == GROUP_BY_LINE) {
-        const char *source = breakdown_source(grouping->arena, range);
+        const char *source = place_text(grouping->arena, range->origin->place);
         return keyed_row(grouping, source, *source ? source : "(no line)");
     }
     const char *key = range->name;
@@ -76,8 +71,8 @@ static int own_row(Grouping *grouping, int kernel) {
 // What a kernel has in common with the forward kernel of its layer.
 static const char *layer_key(const Grouping *grouping, const Range *range) {
     if (grouping->by == GROUP_BY_LINE)
-        return breakdown_source(grouping->arena, range);
-    if (grouping->by == GROUP_BY_OP && range->origin)
+        return place_text(grouping->arena, range->origin->place);
+    if (grouping->by == GROUP_BY_OP)
         return range->origin->layer;
     return arena_printf(grouping->arena, "%p", (const void *)range->origin);
 }
@@ -103,8 +98,8 @@ static void describe_row(Grouping *grouping, int index, const Range *range) {
     BreakdownRow *row = row_at(grouping, index);
     if (groups_by_place(grouping) && range->phase == PHASE_OPTIMIZER)
         return;
-    list_once(grouping, index, &row->layers, range->origin ? range->origin->layer : "");
-    list_once(grouping, index, &row->sources, breakdown_source(grouping->arena, range));
+    list_once(grouping, index, &row->layers, range->origin->layer);
+    list_once(grouping, index, &row->sources, place_text(grouping->arena, range->origin->place));
     if (!groups_by_place(grouping) || range->phase == PHASE_FORWARD)
         list_once(grouping, index, &row->shapes, range->shapes);
 }

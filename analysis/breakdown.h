@@ -54,7 +54,4 @@ Breakdown breakdown_create(Arena *arena, const Plan *plan, const Profile *profil
 
 void breakdown_sort(Breakdown *breakdown, SortBy by);
 
-// "net.model:12", or "" for a kernel that no line caused.
-const char *breakdown_source(Arena *arena, const Range *range);
-
 #endif

@@ -8,7 +8,7 @@ static void add_layers(Arena *arena, const Plan *plan, Counts *counts) {
         const Range *range = &plan->ranges.items[i];
         if (range->recomputed || range->cost.flops == 0)
             continue;
-        const char *layer = range->origin ? range->origin->layer : range->name;
+        const char *layer = range->origin->layer;
         size_t row = map_number(&names, layer);
         if (row >= (size_t)counts->layers.count)
             LIST_PUSH(arena, &counts->layers, (LayerFlops){.layer = layer});

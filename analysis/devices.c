@@ -128,7 +128,7 @@ const char *device_name(const Device *device) {
 
 double device_tflops(const Device *device, Precision precision) {
     for (int i = 0; i < device->peaks.count; i++)
-        if (strcmp(device->peaks.items[i].dtype, precision_name(precision)) == 0)
+        if (strcmp(device->peaks.items[i].dtype, precision_names[precision]) == 0)
             return device->peaks.items[i].tflops;
     return NAN;
 }

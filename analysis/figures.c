@@ -59,7 +59,7 @@ void figures_warn_of_given_time(const StepFigures *step, Diag *diag) {
                   "  --batch or --seq is more than one timed step holds\n"
                   "  the clock stopped before the device had finished\n"
                   "  the job skips masked attention (see --attention-flops) or padding",
-                  100 * step->utilisation.mfu, precision_name(step->subject.precision));
+                  100 * step->utilisation.mfu, precision_names[step->subject.precision]);
     else if (step->utilisation.mbu > 1)
         diag_warn(diag,
                   "the step would use %.0f%% of the memory bandwidth, so the job moves less than "

@@ -17,7 +17,7 @@ KernelRows kernel_list_create(Arena *arena, const Plan *plan, const Profile *pro
     Charge *charges = ARENA_NEW(arena, Charge, plan->ranges.count);
     for (int i = 0; i < plan->ranges.count; i++) {
         const Range *range = &plan->ranges.items[i];
-        const char *source = breakdown_source(arena, range);
+        const char *source = place_text(arena, range->origin->place);
         int row = (int)map_number(&rows, likeness(arena, range, source));
         if (row == list.count)
             LIST_PUSH(arena, &list, (KernelRow){.first = range, .source = source});

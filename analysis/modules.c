@@ -159,7 +159,7 @@ static void add_children(Builder *builder, const Scope *scope, ModuleNode start)
 }
 
 static Scope *add_kernel(Builder *builder, Scope *top, const Range *range) {
-    Scope *scope = scope_at(builder, top, range->origin ? range->origin->scope : "");
+    Scope *scope = scope_at(builder, top, range->origin->scope);
     scope->first = scope->first ? scope->first : range;
     scope->flops += range->cost.flops;
     return scope;

@@ -9,7 +9,7 @@ static Peak peak_of_device(Arena *arena, const Device *device, Precision precisi
                  .device = device};
     if (!isnan(peak.gflops))
         peak.source = arena_printf(arena, "%s (%s, dense %s)", device->table, device->id,
-                                   precision_name(precision));
+                                   precision_names[precision]);
     return peak;
 }
 
@@ -17,7 +17,7 @@ static bool refuse_precision(Arena *arena, const Device *device, Precision preci
     Strings dtypes = {0};
     for (int i = 0; i < device->peaks.count; i++)
         LIST_PUSH(arena, &dtypes, device->peaks.items[i].dtype);
-    diag_error(diag, "%s has no %s peak", device->id, precision_name(precision));
+    diag_error(diag, "%s has no %s peak", device->id, precision_names[precision]);
     diag_note(diag, "it has %s; --dtype chooses", text_join(arena, dtypes, ", "));
     return false;
 }
@@ -54,7 +54,7 @@ double peak_matmul_ceiling(const Ceilings *ceilings) {
 static const char *fastest_path(Arena *arena, const Ceilings *ceilings, Precision precision) {
     const Samples *fastest = peak_fastest_matmul(ceilings);
     if (fastest == &ceilings->cublas)
-        return arena_printf(arena, "cuBLAS %s", precision_name(precision));
+        return arena_printf(arena, "cuBLAS %s", precision_names[precision]);
     if (fastest == &ceilings->openblas)
         return arena_printf(arena, "OpenBLAS %s", ceilings->blas_kernel);
     return arena_printf(arena, "native %s", ceilings->isa);

@@ -110,7 +110,7 @@ Share share_of_job(Arena *arena, const Subject *subject, const Plan *whole, cons
            arena_printf(arena,
                         "tensors are %s, kernels are fused as stepc fuses them, and "
                         "there is no framework overhead",
-                        precision_name(subject->precision)));
+                        precision_names[subject->precision]));
     split_batch(arena, subject_batch(subject), &share);
     if (subject->training)
         hold_training_state(arena, subject->precision, whole, &share);

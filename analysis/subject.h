@@ -5,12 +5,6 @@
 #include "base/precision.h"
 #include "ir/graph.h"
 
-typedef struct {
-    const char *name;
-    const char *json; // its value
-    bool changed;     // from what the model's file says
-} SubjectSetting;
-
 typedef LIST(const Source *) SourceList;
 
 typedef struct {
@@ -20,7 +14,7 @@ typedef struct {
     AttentionFlops attention_flops;
     bool decoding; // each new token also attends to `context` cached ones
     long context;
-    LIST(SubjectSetting) settings;
+    SettingList settings;
     SourceList sources;    // its own file first
     Strings notes;         // for the user to read
     Count tokens_per_step; // 0 without a setting `batch`

@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "base/rounding.h"
+
 #define ERROR_PREFIX "stepc: error: "
 
 enum { CONTEXT_BYTES = 120, LONGEST_WORD = 64 };
@@ -16,6 +18,10 @@ static const char *line_start(Place place) {
     while (start > place.source->text && start[-1] != '\n')
         start--;
     return start;
+}
+
+const char *place_text(Arena *arena, Place place) {
+    return arena_printf(arena, "%s:%d", place.source->path, place.line);
 }
 
 int place_column(Place place) {
@@ -125,10 +131,6 @@ void diag_progress(const Diag *diag, const char *activity, long index, long coun
         diag->listener.progress(diag->listener.context, activity, index, count);
 }
 
-static int smaller(int a, int b) {
-    return a < b ? a : b;
-}
-
 // Insertions, deletions, changes and swaps of neighbours, ignoring case.
 static int edit_distance(const char *a, int a_length, const char *b, int b_length) {
     int cost[LONGEST_WORD + 1][LONGEST_WORD + 1] = {{0}};
@@ -139,11 +141,11 @@ static int edit_distance(const char *a, int a_length, const char *b, int b_lengt
                 continue;
             }
             bool same = tolower((unsigned char)a[i - 1]) == tolower((unsigned char)b[j - 1]);
-            int best = smaller(cost[i - 1][j], cost[i][j - 1]) + 1;
+            int64_t best = smaller(cost[i - 1][j], cost[i][j - 1]) + 1;
             best = smaller(best, cost[i - 1][j - 1] + !same);
             if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
                 best = smaller(best, cost[i - 2][j - 2] + 1);
-            cost[i][j] = best;
+            cost[i][j] = (int)best;
         }
     }
     return cost[a_length][b_length];

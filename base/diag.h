@@ -53,6 +53,9 @@ void diag_progress(const Diag *diag, const char *activity, long index, long coun
 // The error's first line, without "stepc: error: ".
 const char *diag_summary(const Diag *diag);
 
+// "net.model:12"
+const char *place_text(Arena *arena, Place place);
+
 // From 1, in characters.
 int place_column(Place place);
 

@@ -16,9 +16,10 @@ typedef enum {
 
 static const char *const precision_names[PRECISION_COUNT] = {"fp32", "tf32", "bf16", "fp16", "fp8"};
 
-const char *precision_name(Precision precision);
-
 // The type of such a product's operands.
-DType precision_dtype(Precision precision);
+static inline DType precision_dtype(Precision precision) {
+    static const DType dtypes[] = {DTYPE_FP32, DTYPE_FP32, DTYPE_BF16, DTYPE_FP16, DTYPE_FP8};
+    return dtypes[precision];
+}
 
 #endif

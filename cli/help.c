@@ -64,7 +64,7 @@ static void put_option(Text *out, const Option *option) {
             next_help_line(out);
         text_printf(out, "%s(default: %s)", fits ? " " : "  ", option->preset);
     }
-    if (option->kind == OPTION_PASS) {
+    if (option->kind == OPTION_CHOICE && option->value) {
         next_help_line(out);
         text_printf(out, "  (%s)", option_choices(out->arena, option));
     }

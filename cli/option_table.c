@@ -9,7 +9,8 @@ static const char *const mode_names[] = {[MODE_TRAIN] = "train", [MODE_INFER] = 
 
 // clang-format off
 #define INTO(kind, field) offsetof(Options, field), {0}, OPTION_##kind
-#define CHOICE(field, names) NULL, offsetof(Options, field), {names, COUNT_OF(names)}, OPTION_CHOICE
+#define ONE_OF(field, names) offsetof(Options, field), {names, COUNT_OF(names)}, OPTION_CHOICE
+#define CHOICE(field, names) NULL, ONE_OF(field, names)
 
 static const Option model[] = {
     {"-D", "NAME=VALUE", INTO(DEFINE, defines), FOR_MODELS,
@@ -152,7 +153,7 @@ static const Option output[] = {
      .help = "Only what libtcc and NVRTC compile"},
     {"--model", NULL, INTO(FLAG, emit.as_model), FOR_EMIT,
      .help = "A .model file to edit, in place of C"},
-    {"--ir", "PASS", INTO(PASS, emit.last_pass), FOR_EMIT,
+    {"--ir", "PASS", ONE_OF(emit.last_pass, pipeline_pass_names), FOR_EMIT,
      .help = "The IR after a pass, in place of C"},
     {"--json", NULL, INTO(FLAG, json), FOR_ALL, .help = "Print the report as JSON"},
     {"--json-out", "FILE", INTO(PATH, json_out), FOR_ALL, .help = "Also write the JSON to FILE"},

@@ -23,17 +23,8 @@ static bool refuse(const Given *given, const char *wanted) {
                       given->text);
 }
 
-static OptionWords words_of(Arena *arena, const Option *option) {
-    if (option->kind != OPTION_PASS)
-        return option->words;
-    const char **passes = ARENA_NEW(arena, const char *, pipeline_pass_count());
-    for (int i = 0; i < pipeline_pass_count(); i++)
-        passes[i] = pipeline_pass_name(i);
-    return (OptionWords){passes, pipeline_pass_count()};
-}
-
 const char *option_choices(Arena *arena, const Option *option) {
-    OptionWords words = words_of(arena, option);
+    OptionWords words = option->words;
     Text choices = {.arena = arena};
     for (int i = 0; i < words.count; i++)
         if (words.items[i])
@@ -48,7 +39,7 @@ const char *option_value_name(Arena *arena, const Option *option) {
 }
 
 static bool read_choice(const Given *given, int *field) {
-    OptionWords words = words_of(given->arena, given->option);
+    OptionWords words = given->option->words;
     for (*field = 0; *field < words.count; ++*field)
         if (words.items[*field] && strcmp(words.items[*field], given->text) == 0)
             return true;
@@ -184,8 +175,7 @@ bool option_set(Arena *arena, const Option *option, const char *value, Options *
     void *field = (char *)options + option->field;
     switch (option->kind) {
     case OPTION_FLAG: *(bool *)field = true; break;
-    case OPTION_CHOICE:
-    case OPTION_PASS: return read_choice(&given, field);
+    case OPTION_CHOICE: return read_choice(&given, field);
     case OPTION_PATH: return read_path(&given, field);
     case OPTION_WEIGHTS: return add_weights(&given, field);
     case OPTION_COUNT: return read_whole(&given, 1, field);

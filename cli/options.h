@@ -53,7 +53,6 @@ typedef struct {
 typedef enum {
     OPTION_FLAG,     // bool
     OPTION_CHOICE,   // an enum: the index of one of Option.words
-    OPTION_PASS,     // int: the index of a compiler pass
     OPTION_PATH,     // const char *: a path, or other text that is not empty
     OPTION_WEIGHTS,  // WeightsPaths: one more each time that it is given
     OPTION_COUNT,    // long, from 1 to Option.most

@@ -9,15 +9,11 @@ static Subject describe(Arena *arena, const StepOptions *options, const Model *m
                        .precision = options->precision,
                        .attention_flops = options->frontend.attention_flops,
                        .decoding = options->frontend.decoding,
+                       .settings = model->settings,
                        .notes = model->notes,
                        .context = options->frontend.context,
                        .tokens_per_step = model->tokens_per_step,
                        .linear_products = model->linear_products};
-    for (int i = 0; i < model->settings.count; i++) {
-        Setting setting = model->settings.items[i];
-        LIST_PUSH(arena, &subject.settings,
-                  (SubjectSetting){setting.name, setting.json, setting.changed});
-    }
     LIST_PUSH(arena, &subject.sources, model->source);
     for (int i = 0; i < model->used.count; i++)
         LIST_PUSH(arena, &subject.sources, model->used.items[i]);

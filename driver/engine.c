@@ -96,7 +96,7 @@ bool engine_loss(const Engine *engine, float *loss) {
 }
 
 bool engine_refuse_precision(Precision precision, const char *runs, Diag *diag) {
-    const char *name = precision_name(precision);
+    const char *name = precision_names[precision];
     diag_error(diag, "%s, not %s", runs, name);
     diag_note(diag, "'stepc count --dtype %s' counts the step without running it", name);
     return false;

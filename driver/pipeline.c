@@ -36,21 +36,14 @@ typedef enum { SHOW_GRAPH, SHOW_VIEWS, SHOW_KERNELS } Show;
     }
 PASSES(DEFINE_PASS)
 
+#define PASS_NAME(name, ...) #name,
+const char *const pipeline_pass_names[32] = {PASSES(PASS_NAME)};
+
+#define PASS_ROW(name, show, statement) {SHOW_##show, run_##name},
 static const struct {
-    const char *name;
     Show show;
     void (*run)(const Pipeline *p);
-} passes[] = {
-#define PASS_ROW(name, show, statement) {#name, SHOW_##show, run_##name},
-    PASSES(PASS_ROW)};
-
-int pipeline_pass_count(void) {
-    return COUNT_OF(passes);
-}
-
-const char *pipeline_pass_name(int index) {
-    return passes[index].name;
-}
+} passes[] = {PASSES(PASS_ROW)};
 
 static void verify(const Pipeline *p, const char *pass) {
     const char *fault = ir_verify(p->graph);
@@ -71,7 +64,7 @@ static bool run_passes(Graph *graph, const PlanOptions *options, int last, Plan 
     for (int i = 0; i <= last && !diag->failed; i++) {
         passes[i].run(&pipeline);
         if (!diag->failed && (options->verify_each || i == last))
-            verify(&pipeline, passes[i].name);
+            verify(&pipeline, pipeline_pass_names[i]);
     }
     return !diag->failed;
 }

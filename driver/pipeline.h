@@ -14,9 +14,8 @@ typedef struct {
     bool verify_each;    // verify after every pass, and not only after the last
 } PlanOptions;
 
-// The names of the passes that `stop_after` counts. The first is the frontend's own graph.
-int pipeline_pass_count(void);
-const char *pipeline_pass_name(int index);
+// What `stop_after` counts. The first is the frontend's own graph, and after the last come NULLs.
+extern const char *const pipeline_pass_names[32];
 
 // Runs the passes on `graph`, which it changes. Allocates nothing of the model's size.
 bool pipeline_plan(Graph *graph, const PlanOptions *options, Plan *plan, Diag *diag);

@@ -10,7 +10,7 @@ static void note_missing_peak(Arena *arena, RunFigures *run, Diag *diag) {
         return;
     const char *note = arena_printf(
         arena, "the device table has no %s peak for '%s', so the MFU is of cuBLAS's ceiling",
-        precision_name(subject->precision), run->setup.processor.name);
+        precision_names[subject->precision], run->setup.processor.name);
     diag_inform(diag, "%s", note);
     LIST_PUSH(arena, &subject->notes, note);
 }

@@ -19,11 +19,7 @@ static bool write_cuda(Text *out, const Plan *plan, const EngineOptions *options
                        Diag *diag) {
     if (!step_only)
         return cuda_write_program(out, plan, &options->cuda, options->seed, diag);
-    Text host = {.arena = out->arena};
-    if (!cuda_write_step(out, &host, plan, &options->cuda, diag))
-        return false;
-    text_printf(out, "\n// The host side, which libtcc compiles.\n\n%s", text_string(&host));
-    return true;
+    return cuda_write_step(out, out, plan, &options->cuda, diag);
 }
 
 static bool open_card(Engine *engine) {

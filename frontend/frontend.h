@@ -27,13 +27,6 @@ typedef struct {
     const char *lora_targets; // ends of the names of `linear` layers, with commas between
 } FrontendOptions;
 
-// A `const` of the model's own file.
-typedef struct {
-    const char *name;
-    const char *json; // its value
-    bool changed;     // by a Define
-} Setting;
-
 typedef struct {
     const char *name; // "mlp", for the example and for dir/mlp.model
     const Source *source;
@@ -41,7 +34,7 @@ typedef struct {
     const char *folder;        // of an imported config.json, where its weights may be; else NULL
     Strings notes;             // on what an import left out, for the user to read
     Graph *graph;
-    LIST(Setting) settings;
+    SettingList settings;
     Map defined;           // a setting's name -> the Value that a Define gave it
     Count tokens_per_step; // batch x seq, else batch; 0 without an integer setting `batch`
     Count linear_products; // rows x in x out, summed over the calls of `linear`

@@ -7,8 +7,6 @@
 #include "base/dtype.h"
 #include "base/shape.h"
 
-enum { IGNORED_TARGET = -100 };
-
 // The limit on graph_size, gradients and updates included. A pass stops early beyond it.
 enum { MAX_NODES = 1000000 };
 
@@ -194,6 +192,15 @@ typedef struct {
     double beta[2], eps; // AdamW
     double momentum;     // SGD
 } Optimizer;
+
+// A `const` of the model's own file.
+typedef struct {
+    const char *name;
+    const char *json; // its value
+    bool changed;     // from what the file says
+} Setting;
+
+typedef LIST(Setting) SettingList;
 
 typedef struct {
     const char *name;

@@ -12,7 +12,7 @@ void report_add_tally(Arena *arena, cJSON *row, const Tally *tally) {
 
 static void add_kernel(Arena *arena, cJSON *rows, const KernelRow *kernel) {
     const Range *range = kernel->first;
-    const char *scope = range->origin ? range->origin->scope : "";
+    const char *scope = range->origin->scope;
     cJSON *json = json_append_row(arena, rows, scope);
     json_add_string(json, "name", range->name);
     json_add_string(json, "ops", range->ops);

@@ -10,7 +10,7 @@ static void add_settings(cJSON *json, const Subject *subject) {
     cJSON *shape = cJSON_AddObjectToObject(json, "shape");
     cJSON *changed = cJSON_AddArrayToObject(json, "changed_settings");
     for (int i = 0; i < subject->settings.count; i++) {
-        const SubjectSetting *setting = &subject->settings.items[i];
+        const Setting *setting = &subject->settings.items[i];
         cJSON_AddRawToObject(shape, setting->name, setting->json);
         if (setting->changed)
             cJSON_AddItemToArray(changed, cJSON_CreateString(setting->name));
@@ -28,14 +28,14 @@ Report report_about(Arena *arena, const Subject *subject) {
     report.sources = subject->sources;
     json_add_string(report.json, "model", subject->name);
     json_add_string(report.json, "mode", subject_mode(subject));
-    json_add_string(report.json, "dtype", precision_name(subject->precision));
+    json_add_string(report.json, "dtype", precision_names[subject->precision]);
     add_settings(report.json, subject);
     json_add_strings(report.json, "notes", subject->notes);
     return report;
 }
 
 // An imported model has dozens of settings, and most say nothing about this run.
-static bool is_worth_showing(const Subject *subject, const SubjectSetting *setting) {
+static bool is_worth_showing(const Subject *subject, const Setting *setting) {
     static const char *const sizes[] = {"batch", "seq", "width", "depth", "vocab"};
     for (int i = 0; i < COUNT_OF(sizes); i++)
         if (strcmp(setting->name, sizes[i]) == 0)
@@ -46,9 +46,9 @@ static bool is_worth_showing(const Subject *subject, const SubjectSetting *setti
 void report_put_subject(Text *out, const Subject *subject) {
     size_t line_start = out->length;
     text_printf(out, "%-*s%s (%s, %s)", FORMAT_LABEL_WIDTH, "Model", subject->name,
-                subject_mode(subject), precision_name(subject->precision));
+                subject_mode(subject), precision_names[subject->precision]);
     for (int i = 0; i < subject->settings.count; i++) {
-        const SubjectSetting *setting = &subject->settings.items[i];
+        const Setting *setting = &subject->settings.items[i];
         if (!is_worth_showing(subject, setting))
             continue;
         const char *word = arena_printf(out->arena, "%s=%s", setting->name, setting->json);

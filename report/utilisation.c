@@ -120,9 +120,9 @@ void report_put_utilisation(Text *out, const StepFigures *step) {
 static const char *experiment_name(Arena *arena, const Subject *subject) {
     Text name = {.arena = arena};
     text_printf(&name, "%s %s %s", subject->name, subject_mode(subject),
-                precision_name(subject->precision));
+                precision_names[subject->precision]);
     for (int i = 0; i < subject->settings.count; i++) {
-        const SubjectSetting *setting = &subject->settings.items[i];
+        const Setting *setting = &subject->settings.items[i];
         if (setting->changed)
             text_printf(&name, " %s=%s", setting->name, setting->json);
     }
@@ -140,7 +140,7 @@ void report_add_experiment(Report *report, const StepFigures *step) {
     json_add_number(json, "target", step->peak.gflops / 1e3);
     json_add_number(json, "actual", step->utilisation.gflops / 1e3);
     json_add_number(json, "percent_of_target", 100 * step->utilisation.mfu);
-    json_add_string(json, "dtype", precision_name(step->subject.precision));
+    json_add_string(json, "dtype", precision_names[step->subject.precision]);
     json_add_string(json, "device", step->processor.name);
     json_add_string(json, "arch", step->processor.arch);
     cJSON_AddBoolToObject(json, "is_model", step->counts.totals.parameters > 0);
@@ -155,7 +155,7 @@ void report_put_experiment(Text *out, const StepFigures *step) {
                 format_plain(out, step->utilisation.gflops / 1e3),
                 format_percent(out, step->utilisation.mfu));
     format_line(out, "", "dtype %s, device %s, arch %s, model %s, compiled %s",
-                precision_name(step->subject.precision),
+                precision_names[step->subject.precision],
                 step->processor.name ? step->processor.name : FORMAT_NONE,
                 step->processor.arch ? step->processor.arch : FORMAT_NONE,
                 step->counts.totals.parameters > 0 ? "yes" : "no", step->measured ? "yes" : "no");

@@ -3,7 +3,7 @@
 #ifndef STEPC_RANDOM_H
 #define STEPC_RANDOM_H
 
-#include "runtime/integer.h"
+#include "runtime/scalar.h"
 
 // The 64 random bits at `index` of the stream `key` (SplitMix64). They also serve as a new key.
 PORTABLE unsigned long random_bits(unsigned long key, unsigned long index) {

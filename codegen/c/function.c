@@ -144,8 +144,7 @@ FunctionCall function_finish(Function *function, FunctionSet *set, const Kernel 
         map_put(&set->by_draft, arena_string(arena, draft->data, draft->length), definition);
         LIST_PUSH(arena, &set->definitions, definition);
     }
-    if (kernel->ops.items[0]->origin)
-        note_place(arena, definition, kernel->ops.items[0]->origin);
+    note_place(arena, definition, kernel->ops.items[0]->origin);
     return (FunctionCall){definition->name, text_string(&arguments)};
 }
 

@@ -37,7 +37,7 @@ const char *names_kernel(Arena *arena, const Kernel *kernel) {
         const Node *node = kernel->ops.items[i];
         if (node->phase != kernel->phase)
             update = node_name(node);
-        else if (node->origin && !strstr(name.data, node->origin->layer) && layers++ < MOST_LAYERS)
+        else if (!strstr(name.data, node->origin->layer) && layers++ < MOST_LAYERS)
             text_printf(&name, " %s", node->origin->layer);
     }
     text_printf(&name, " %s", update);
@@ -52,9 +52,7 @@ static const char *computed_name(const Lowering *low, const Buffer *buffer, cons
     bool one_of_several = node->next_result || node->op == OP_RESULT;
     const Origin *origin = node->gradient_of && !one_of_several ? node->gradient_of : node->origin;
     const char *op = node_result_name(arena, node);
-    if (!origin)
-        return op;
-    const char *scope = *origin->scope || !main->origin ? origin->scope : main->origin->scope;
+    const char *scope = *origin->scope ? origin->scope : main->origin->scope;
     if (node->gradient_of || one_of_several)
         return arena_printf(arena, "%s %s %s", scope, origin->layer, one_of_several ? op : "grad");
     bool is_last = !next || next->node->origin != origin || next->node->phase != node->phase;

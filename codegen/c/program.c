@@ -37,10 +37,7 @@ const char *c_scalar(Arena *arena, const Node *node) {
 }
 
 const char *c_place(Arena *arena, const Node *node) {
-    if (!node->origin)
-        return "\"\"";
-    Place place = node->origin->place;
-    return c_string(arena, arena_printf(arena, "%s:%d", place.source->path, place.line));
+    return c_string(arena, place_text(arena, node->origin->place));
 }
 
 // Where a slice starts is the caller's business, so that all the slices of a tensor share a kernel.
@@ -111,8 +108,8 @@ const char *c_local(Function *function, const Node *node) {
 // What a reader would call a layer: its scope up to the first number, as in "layers.3".
 static const char *layer_heading(Arena *arena, const Kernel *kernel) {
     const Origin *origin = kernel->ops.items[0]->origin;
-    if (!origin || !*origin->scope)
-        return origin ? origin->layer : "";
+    if (!*origin->scope)
+        return origin->layer;
     const char *end = origin->scope;
     for (bool numbered = false; *end && !numbered; end += strcspn(end, ".")) {
         end += *end == '.';
@@ -154,6 +151,14 @@ void c_write_model(Text *out, const CProgram *program, const char *opening) {
     code_open(&code, "static void prepare(CONTEXT)");
     write_calls(&code, program, 0, low->prepared_count);
     code_line(&code, "#undef T\n");
+}
+
+void c_write_optimizer(Text *out, const Graph *graph) {
+    const Optimizer *o = &graph->optimizer;
+    const char *const names[] = {"LR", "WEIGHT_DECAY", "BETA1", "BETA2", "EPS", "MOMENTUM"};
+    const double values[] = {o->lr, o->weight_decay, o->beta[0], o->beta[1], o->eps, o->momentum};
+    for (int i = 0; i < COUNT_OF(names); i++)
+        text_printf(out, "#define RULE_%s %s\n", names[i], c_double(graph->arena, values[i]));
 }
 
 void c_open_whole(Paster *paster, const char *build_command, uint64_t seed) {

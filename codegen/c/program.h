@@ -47,6 +47,9 @@ const char *c_local(Function *function, const Node *node);
 // The tensors, the kernels' declarations, `step` and `prepare`. `opening` starts a step, if given.
 void c_write_model(Text *out, const CProgram *program, const char *opening);
 
+// Defines RULE_LR and the optimizer's other settings.
+void c_write_optimizer(Text *out, const Graph *graph);
+
 // The top of a whole program, and its end: what a user's own program calls, and `main`.
 void c_open_whole(Paster *paster, const char *build_command, uint64_t seed);
 void c_close_whole(Paster *paster, const char *target_api);

@@ -46,7 +46,7 @@ void cpu_write_attention(CpuWriter *w, const Node *node) {
                                  head_of(w, node, inputs[1]), head_of(w, node, inputs[2]),
                                  attention_bias(node) ? head_of(w, node, inputs[3]) : "0");
     if (node->op == OP_ATTENTION) {
-        Operand out = cpu_operand(w, node);
+        CpuOperand out = cpu_operand(w, node);
         code_line(code_of(w),
                   "tile_attention(w, &heads, TILE(0), %s, %s, MATRIX(%s, %" PRId64 "), %s);",
                   cpu_first_row(w), w->rows, out.pointer, out.row, sources);

@@ -92,12 +92,6 @@ static double search_blocks(const BlockLimits *limits, Tiling *tiling) {
     return best;
 }
 
-// The largest equal parts, in whole units, that are at most `limit` or one unit.
-static int64_t even_part(int64_t total, int64_t limit, int64_t unit) {
-    int64_t units = limit < unit ? 1 : limit / unit;
-    return round_up(divide_up(total, divide_up(total, units * unit)), unit);
-}
-
 static int64_t inner_size(const Tiling *tiling) {
     return op_def(tiling->kernel->anchor->op)->depth(tiling->kernel->anchor);
 }

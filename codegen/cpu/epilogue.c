@@ -11,9 +11,9 @@ static const char *extent(const CpuWriter *w, const Node *node) {
     return is_column(w, node) ? FORMAT(w, "1, %s", w->rows) : FORMAT(w, "%s, %s", w->rows, w->cols);
 }
 
-static const char *arguments(const CpuWriter *w, const Node *node, Operand operand) {
+static const char *arguments(const CpuWriter *w, const Node *node, CpuOperand operand) {
     if (is_column(w, node))
-        operand = (Operand){operand.pointer, 0, operand.row};
+        operand = (CpuOperand){operand.pointer, 0, operand.row};
     // A single element has no stride of its own, and 1 is the fast one.
     if (shape_size(&node->shape) == 1 && node->op != OP_REDUCE)
         operand.col = 1;
@@ -80,7 +80,7 @@ static const char *is_first(const CpuWriter *w, const Node *node) {
 void cpu_write_reduce(CpuWriter *w, const Node *node) {
     View view = view_in(w->low, w->kernel, node);
     bool partial = w->place->partial != NULL;
-    Operand result =
+    CpuOperand result =
         partial ? cpu_operand_from(w, cpu_own_part(w, w->place), &view) : cpu_operand(w, node);
     code_line(code_of(w), "%s(%s, %s, %s, %s);", cpu_primitive(w, node_name(node), node),
               extent(w, node), arguments(w, node, result), tile_of(w, node, node->inputs[0]),

@@ -8,7 +8,7 @@ static const char *whole_rows(const CpuWriter *w, const Node *node, const Node *
     View view = *view_of(w->low, x);
     int64_t along = has_own ? view.stride[leading] : 0;
     view.stride[leading] = 0;
-    Operand operand = x == node ? cpu_operand(w, node) : cpu_view_operand(w, &view);
+    CpuOperand operand = x == node ? cpu_operand(w, node) : cpu_view_operand(w, &view);
     operand.col = along;
     return FORMAT(w, "{%s, .size = %" PRId64 "}", cpu_arguments(w, operand),
                   has_own ? x->shape.dim[leading] : 1);
@@ -38,13 +38,13 @@ static const char *matching_columns(const CpuWriter *w, const Node *node, DimSet
     const View *given = view_of(w->low, x);
     View view = {.buffer = given->buffer, .offset = given->offset};
     view.stride[node->shape.rank - 1] = given->stride[x->shape.rank - 1];
-    Operand operand = cpu_view_operand(w, &view);
+    CpuOperand operand = cpu_view_operand(w, &view);
     operand.row = view_merged_stride(given, &x->shape, dims);
     return cpu_arguments(w, operand);
 }
 
 void cpu_write_take(CpuWriter *w, const Node *node) {
-    Operand ids = cpu_view_operand(w, view_of(w->low, node->inputs[1]));
+    CpuOperand ids = cpu_view_operand(w, view_of(w->low, node->inputs[1]));
     code_line(code_of(w), "%s(w, %s, %s, %s, %" PRId64 ", LIST_OF(%s, %" PRId64 "));",
               cpu_primitive(w, "take", node), c_place(w->arena, node), block_of(w, node),
               matching_columns(w, node, 1U), node->inputs[0]->shape.dim[0], ids.pointer, ids.row);

@@ -139,7 +139,7 @@ static const char *open_pieces(CpuWriter *w, const TileAxis *axis, int64_t piece
 static void write_anchor(CpuWriter *w) {
     for (int i = w->tiling->prefetched.count - 1; i >= 0; i--) {
         const Node *node = w->tiling->prefetched.items[i];
-        Operand tile = cpu_operand(w, node);
+        CpuOperand tile = cpu_operand(w, node);
         code_line(code_of(w), "tile_prefetch%s(w, %s, %s, MATRIX(%s, %" PRId64 "));",
                   kernel_writes(w->kernel, buffer_of(w->low, node)) ? "_to_write" : "", w->rows,
                   w->cols, tile.pointer, tile.row);

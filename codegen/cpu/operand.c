@@ -12,21 +12,21 @@ static void add_term(Text *sum, const char *index, int64_t stride) {
         text_printf(sum, " * %" PRId64, stride);
 }
 
-Operand cpu_operand_from(const CpuWriter *w, const char *base, const View *view) {
+CpuOperand cpu_operand_from(const CpuWriter *w, const char *base, const View *view) {
     const Tiling *tiling = w->tiling;
     Text pointer = {.arena = w->arena};
     text_put(&pointer, base ? base : "");
     for (int i = 0; i < tiling->axis_count; i++)
         add_term(&pointer, w->start[i], axis_stride(&tiling->axes[i], view));
-    return (Operand){pointer.length ? pointer.data : "0", axis_stride(row_axis(tiling), view),
-                     axis_stride(col_axis(tiling), view)};
+    return (CpuOperand){pointer.length ? pointer.data : "0", axis_stride(row_axis(tiling), view),
+                        axis_stride(col_axis(tiling), view)};
 }
 
-Operand cpu_view_operand(const CpuWriter *w, const View *view) {
+CpuOperand cpu_view_operand(const CpuWriter *w, const View *view) {
     const Node *node = view->buffer->node;
     if (view->buffer->storage != STORAGE_SCALAR)
         return cpu_operand_from(w, c_parameter(w->function, view), view);
-    return (Operand){FORMAT(w, "NUMBER(%s, %s)", c_type(node), c_scalar(w->arena, node)), 0, 0};
+    return (CpuOperand){FORMAT(w, "NUMBER(%s, %s)", c_type(node), c_scalar(w->arena, node)), 0, 0};
 }
 
 const char *cpu_origin(const CpuWriter *w, const Node *node) {
@@ -34,27 +34,27 @@ const char *cpu_origin(const CpuWriter *w, const Node *node) {
     return cpu_view_operand(w, &(View){.buffer = view->buffer, .offset = view->offset}).pointer;
 }
 
-Operand cpu_operand(const CpuWriter *w, const Node *node) {
+CpuOperand cpu_operand(const CpuWriter *w, const Node *node) {
     View view = view_in(w->low, w->kernel, node);
     if (view.buffer->storage != STORAGE_NONE)
         return cpu_view_operand(w, &view);
     const char *name = c_local(w->function, node);
     if (kernel_op_is_per_row(w->kernel, node))
-        return (Operand){name, 1, 0};
+        return (CpuOperand){name, 1, 0};
     if (node != w->kernel->anchor || !w->tiling->block_row)
-        return (Operand){name, w->tiling->tile_row, 1};
+        return (CpuOperand){name, w->tiling->tile_row, 1};
     Text pointer = {.arena = w->arena};
     text_put(&pointer, name);
     add_term(&pointer, w->strip_row, w->tiling->block_row);
     add_term(&pointer, w->strip_col, 1);
-    return (Operand){text_string(&pointer), w->tiling->block_row, 1};
+    return (CpuOperand){text_string(&pointer), w->tiling->block_row, 1};
 }
 
 const char *cpu_own_part(const CpuWriter *w, const OpPlace *place) {
     return function_add(w->function, (Variable){.key = place, .name = "part"});
 }
 
-const char *cpu_arguments(const CpuWriter *w, Operand x) {
+const char *cpu_arguments(const CpuWriter *w, CpuOperand x) {
     if (x.row + x.col <= 1)
         return FORMAT(w, "%s(%s)", x.row ? "COLUMN" : x.col ? "ROW" : "SCALAR", x.pointer);
     if (x.col == 1)

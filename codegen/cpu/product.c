@@ -2,7 +2,7 @@
 #include "codegen/cpu/writer.h"
 
 typedef struct {
-    Operand result, left, right;
+    CpuOperand result, left, right;
     const char *rows, *depth;
 } ProductOperands;
 
@@ -34,7 +34,7 @@ static View along(const View *view, int dim, int64_t stride) {
     return walked;
 }
 
-static void move_by(const CpuWriter *w, Operand *operand, const char *index, int64_t stride) {
+static void move_by(const CpuWriter *w, CpuOperand *operand, const char *index, int64_t stride) {
     operand->pointer = FORMAT(w, "%s + %s * %" PRId64, operand->pointer, index, stride);
 }
 

@@ -1,17 +1,6 @@
 // The C file around the kernels.
 #include "codegen/cpu/writer.h"
 
-static void write_rule(Code *code, const Graph *graph) {
-    const Optimizer *o = &graph->optimizer;
-    Arena *arena = graph->arena;
-    code_line(code,
-              "__attribute__((unused)) static const UpdateRule optimizer = {.lr = %s, "
-              ".weight_decay = %s, "
-              ".beta1 = %s, .beta2 = %s, .eps = %s, .momentum = %s};\n",
-              c_double(arena, o->lr), c_double(arena, o->weight_decay), c_double(arena, o->beta[0]),
-              c_double(arena, o->beta[1]), c_double(arena, o->eps), c_double(arena, o->momentum));
-}
-
 static void draft_kernels(CProgram *program, const CpuSchedule *cpu) {
     Function function = {.body.arena = cpu->arena};
     for (int k = 0; k < cpu->low->kernels.count; k++) {
@@ -34,10 +23,9 @@ static bool write_step(Paster *paster, const Plan *plan, const CpuTarget *target
     Code code = {.out = paster->out};
     c_paste(paster, "runtime/emitted/cpu_step.h");
     c_write_model(code.out, &program, NULL);
+    c_write_optimizer(code.out, plan->graph);
     c_paste(paster, "runtime/emitted/cpu_kernels.h");
     code_line(&code, "// ---- The model's kernels ----\n");
-    if (plan->graph->training)
-        write_rule(&code, plan->graph);
     function_set_write(code.out, &program.functions, "KERNEL");
     c_write_step_program(code.out, &program, target->threads,
                          FORMAT(&cpu,

@@ -38,28 +38,28 @@ void cpu_write_kernel(Function *function, const CProgram *program, const CpuSche
 typedef struct {
     const char *pointer;
     int64_t row, col;
-} Operand;
+} CpuOperand;
 
 // "tile_add", "tile_add_long"
 const char *cpu_primitive(const CpuWriter *w, const char *name, const Node *result);
 
 // The current tile of a view over the domain, counted from `base`, which may be NULL for 0.
-Operand cpu_operand_from(const CpuWriter *w, const char *base, const View *view);
+CpuOperand cpu_operand_from(const CpuWriter *w, const char *base, const View *view);
 
 // The same, in the view's own buffer.
-Operand cpu_view_operand(const CpuWriter *w, const View *view);
+CpuOperand cpu_view_operand(const CpuWriter *w, const View *view);
 
 // The first element of a node that is in memory.
 const char *cpu_origin(const CpuWriter *w, const Node *node);
 
 // The current tile of an op or of its input, wherever it is kept.
-Operand cpu_operand(const CpuWriter *w, const Node *node);
+CpuOperand cpu_operand(const CpuWriter *w, const Node *node);
 
 // This thread's or this chunk's copy of a shared reduction's result.
 const char *cpu_own_part(const CpuWriter *w, const OpPlace *place);
 
 // "ROWS(x + i * 256, 256)", with a macro of runtime/emitted/cpu_kernels.h.
-const char *cpu_arguments(const CpuWriter *w, Operand operand);
+const char *cpu_arguments(const CpuWriter *w, CpuOperand operand);
 
 // The first row and column of the current tile.
 const char *cpu_first_row(const CpuWriter *w);

@@ -13,7 +13,7 @@ typedef struct {
 } CudaTarget;
 
 // The kernels for NVRTC and the host side for libtcc (runtime/cuda/program.h), from a plan that was
-// made by `cuda_rules`. Neither needs a header.
+// made by `cuda_rules`. Neither needs a header. In one Text, the host's side comes first.
 bool cuda_write_step(Text *device, Text *host, const Plan *plan, const CudaTarget *target,
                      Diag *diag);
 

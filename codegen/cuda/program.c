@@ -17,16 +17,6 @@ static void draft_kernel(CudaWriter *cuda, const Kernel *kernel) {
         (KernelCall){"RUN", function_finish(&cuda->host, &cuda->program.functions, kernel, NULL)};
 }
 
-static void write_settings(Paster *paster, const Graph *graph, const CudaTarget *target) {
-    const Optimizer *o = &graph->optimizer;
-    const char *const names[] = {"LR", "WEIGHT_DECAY", "BETA1", "BETA2", "EPS", "MOMENTUM"};
-    const double values[] = {o->lr, o->weight_decay, o->beta[0], o->beta[1], o->eps, o->momentum};
-    for (int i = 0; i < COUNT_OF(names); i++)
-        text_printf(paster->out, "#define RULE_%s %s\n", names[i],
-                    c_double(graph->arena, values[i]));
-    text_printf(paster->out, "#define OPERANDS_ARE_%s\n\n", precision_name(target->precision));
-}
-
 static void write_host(Paster *paster, const CudaWriter *cuda, const CudaTarget *target) {
     static const char *const precisions[] = {"FP32", "TF32", "BF16", "FP16"};
     Code code = {.out = paster->out};
@@ -48,14 +38,15 @@ static void write_host(Paster *paster, const CudaWriter *cuda, const CudaTarget 
     code_line(&code, "0,");
     code_close_list(&code);
     code_line(&code,
-              "const GpuProgram gpu_program = {GPU_%s, %" PRId64
+              "const GpuProgram gpu_program = {PRECISION_%s, %" PRId64
               ", kernel_names, LAUNCH_COUNT, places, prepare, step};\n",
               precisions[target->precision], cuda->work_bytes);
 }
 
 static void write_device(Paster *paster, const CudaWriter *cuda, const CudaTarget *target) {
     text_put(paster->out, "// ---- The device's side of the step ----\n\n");
-    write_settings(paster, cuda->low->graph, target);
+    c_write_optimizer(paster->out, cuda->low->graph);
+    text_printf(paster->out, "#define OPERANDS_ARE_%s\n\n", precision_names[target->precision]);
     c_paste(paster, "runtime/cuda/kernels.cuh");
     c_paste(paster, "runtime/cuda/rows.cuh");
     text_put(paster->out, "// ---- The model's CUDA kernels ----\n\n");

@@ -58,7 +58,7 @@ const char *kernel_title(Arena *arena, const Kernel *kernel) {
     const Node *main = kernel->ops.items[0];
     if (kernel->phase == PHASE_OPTIMIZER)
         return main->unfused ? arena_printf(arena, "adamw.%s", node_name(main)) : node_name(main);
-    const char *layer = main->origin ? main->origin->layer : node_name(main);
+    const char *layer = main->origin->layer;
     if (kernel->phase == PHASE_FORWARD)
         return layer;
     const char *part = main->recomputed ? "recompute" : main->part ? main->part : "grad";

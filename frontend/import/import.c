@@ -47,8 +47,8 @@ static void name_model(Arena *arena, const char *path, Model *model) {
     model->name = last_part(source_real_path(arena, model->folder));
 }
 
-static Words known_families(Arena *arena) {
-    Words families = {0};
+static Strings known_families(Arena *arena) {
+    Strings families = {0};
     for (int i = 0; i < embedded_file_count; i++)
         if (strncmp(embedded_files[i].path, FAMILIES, strlen(FAMILIES)) == 0)
             LIST_PUSH(arena, &families, source_stem(arena, embedded_files[i].path));
@@ -69,11 +69,11 @@ static const Source *find_family(const Config *config) {
     else
         diag_error(config->diag, "%s has no `model_type`, so it is not a Hugging Face config",
                    config->path);
-    Words families = known_families(arena);
+    Strings families = known_families(arena);
     const char *nearest = name ? diag_nearest(name, families.items, families.count) : NULL;
     if (nearest)
         diag_note(config->diag, "the nearest is `%s`", nearest);
-    diag_note(config->diag, "the families are: %s", hints_join(arena, families));
+    diag_note(config->diag, "the families are: %s", text_join(arena, families, ", "));
     return NULL;
 }
 

@@ -106,16 +106,16 @@ typedef struct {
     Place place;
     LIST(Parameter) parameters;
     Stmts body;
-    Words variables; // by slot
-    Map slots;       // from a variable's name to its slot, an int
+    Strings variables; // by slot
+    Map slots;         // from a variable's name to its slot, an int
 } Block;
 
 typedef struct {
     const Source *source;
     Block top; // the statements outside blocks
     LIST(Block *) blocks;
-    Words settings; // the name in every `const`, whether or not it will run
-    bool has_loss;  // likewise
+    Strings settings; // the name in every `const`, whether or not it will run
+    bool has_loss;    // likewise
 } File;
 
 // Each returns NULL after an error.

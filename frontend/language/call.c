@@ -31,7 +31,7 @@ const Callee *eval_find_callee(const Evaluator *ev, const char *name) {
 }
 
 static Value unknown_callee(Evaluator *ev, const char *name) {
-    Words names = {0};
+    Strings names = {0};
     hints_add_keys(ev->scratch, &names, &ev->frame->module->callees);
     hints_add_keys(ev->scratch, &names, &ev->library->callees);
     eval_error(ev, "there is no layer or block `%s`", name);
@@ -41,8 +41,8 @@ static Value unknown_callee(Evaluator *ev, const char *name) {
 
 // Arguments
 
-static Words parameter_names(Evaluator *ev, const Block *block) {
-    Words names = {0};
+static Strings parameter_names(Evaluator *ev, const Block *block) {
+    Strings names = {0};
     for (int i = 0; i < block->parameters.count; i++)
         LIST_PUSH(ev->scratch, &names, block->parameters.items[i].name);
     return names;
@@ -51,12 +51,12 @@ static Words parameter_names(Evaluator *ev, const Block *block) {
 // Ends an error about arguments. Returns false.
 static bool note_signature(Evaluator *ev, const Block *block) {
     diag_note(ev->diag, "it is called as %s(%s)", block->name,
-              hints_join(ev->scratch, parameter_names(ev, block)));
+              text_join(ev->scratch, parameter_names(ev, block), ", "));
     return false;
 }
 
 static bool unknown_keyword(Evaluator *ev, const Block *block, const char *keyword) {
-    Words names = parameter_names(ev, block);
+    Strings names = parameter_names(ev, block);
     for (int i = 0; i < OPTION_COUNT; i++)
         LIST_PUSH(ev->scratch, &names, options[i].name);
     eval_error(ev, "`%s` has no parameter `%s`", block->name, keyword);

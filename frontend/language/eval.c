@@ -29,35 +29,23 @@ static void record_trace(Evaluator *ev, const Frame *innermost) {
     }
 }
 
-PRINTF_LIKE(2, 0) static void report(Evaluator *ev, const char *format, va_list args) {
+bool eval_error(Evaluator *ev, const char *format, ...) {
     if (ev->diag->failed)
-        return;
+        return false;
     const Frame *frame = ev->frame;
     const char *layer = NULL;
     for (; frame->module == ev->library && frame->caller; frame = frame->caller)
         layer = frame->block->name;
     const Origin *origin = ev->frame->context.origin;
+    va_list args;
+    va_start(args, format);
     const char *message = arena_vprintf(ev->scratch, format, args);
+    va_end(args);
     diag_error_at(ev->diag, frame->place, "%s%s%s", layer ? layer : "", layer ? ": " : "", message);
     if (origin && *origin->shapes)
         diag_note(ev->diag, "`%s` was given %s", origin->layer, origin->shapes);
     record_trace(ev, frame);
-}
-
-bool eval_error(Evaluator *ev, const char *format, ...) {
-    va_list args;
-    va_start(args, format);
-    report(ev, format, args);
-    va_end(args);
     return false;
-}
-
-Value eval_failure(Evaluator *ev, const char *format, ...) {
-    va_list args;
-    va_start(args, format);
-    report(ev, format, args);
-    va_end(args);
-    return MISSING;
 }
 
 bool eval_mismatch(Evaluator *ev, const char *what, const char *wanted, Value found) {

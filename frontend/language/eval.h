@@ -70,7 +70,7 @@ typedef struct {
     LIST(LoraTarget) lora_targets;
     Map linear_names; // the last part of each, to suggest as targets
 
-    Words trace; // the calls that led to the error, to be noted last
+    Strings trace; // the calls that led to the error, to be noted last
     int64_t steps;
     int depth;
     Text draft; // for strings that are thrown away or copied at once
@@ -80,7 +80,7 @@ typedef struct {
 
 // Both report at the innermost place outside the library. Notes on the cause may follow.
 bool eval_error(Evaluator *ev, const char *format, ...) PRINTF_LIKE(2, 3);
-Value eval_failure(Evaluator *ev, const char *format, ...) PRINTF_LIKE(2, 3);
+#define eval_failure(ev, ...) (eval_error(ev, __VA_ARGS__), MISSING)
 
 // "WHAT must be WANTED, but found ...". Returns false.
 bool eval_mismatch(Evaluator *ev, const char *what, const char *wanted, Value found);

@@ -5,9 +5,9 @@
 
 #include "frontend/language/limits.h"
 
-static Words visible_names(Evaluator *ev) {
+static Strings visible_names(Evaluator *ev) {
     const Frame *frame = ev->frame;
-    Words names = {0};
+    Strings names = {0};
     for (int slot = 0; slot < frame->block->variables.count; slot++)
         if (frame->variables[slot].kind)
             LIST_PUSH(ev->scratch, &names, frame->block->variables.items[slot]);

@@ -46,7 +46,7 @@ bool hints_note(Diag *diag, const char *written) {
     return false;
 }
 
-bool hints_suggest(Diag *diag, const char *written, Words candidates) {
+bool hints_suggest(Diag *diag, const char *written, Strings candidates) {
     if (hints_note(diag, written))
         return true;
     const char *nearest = diag_nearest(written, candidates.items, candidates.count);
@@ -55,15 +55,8 @@ bool hints_suggest(Diag *diag, const char *written, Words candidates) {
     return nearest != NULL;
 }
 
-void hints_add_keys(Arena *arena, Words *words, const Map *map) {
+void hints_add_keys(Arena *arena, Strings *words, const Map *map) {
     for (size_t i = 0; i < map->room; i++)
         if (map->entries[i].key && map->entries[i].key[0] != '_')
             LIST_PUSH(arena, words, map->entries[i].key);
-}
-
-const char *hints_join(Arena *arena, Words words) {
-    Text text = {.arena = arena};
-    for (int i = 0; i < words.count; i++)
-        text_printf(&text, "%s%s", i ? ", " : "", words.items[i]);
-    return text_string(&text);
 }

@@ -6,18 +6,13 @@
 #include "base/diag.h"
 #include "base/map.h"
 
-typedef LIST(const char *) Words;
-
 // Says what to write in place of a word or character. False if there is nothing to say.
 bool hints_note(Diag *diag, const char *written);
 
 // The same, or else the nearest of the candidates.
-bool hints_suggest(Diag *diag, const char *written, Words candidates);
+bool hints_suggest(Diag *diag, const char *written, Strings candidates);
 
 // Adds the keys of `map`, but for the primitives, which start with an underscore.
-void hints_add_keys(Arena *arena, Words *words, const Map *map);
-
-// "a, b, c"
-const char *hints_join(Arena *arena, Words words);
+void hints_add_keys(Arena *arena, Strings *words, const Map *map);
 
 #endif

@@ -42,12 +42,12 @@ bool lora_check(Evaluator *ev) {
     for (int i = 0; i < ev->lora_targets.count; i++) {
         if (ev->lora_targets.items[i].found)
             continue;
-        Words names = {0};
+        Strings names = {0};
         hints_add_keys(ev->scratch, &names, &ev->linear_names);
         diag_error(ev->diag, "the LoRA target `%s` matches no `linear` layer of %s",
                    ev->lora_targets.items[i].name, ev->model->name);
         if (names.count)
-            diag_note(ev->diag, "--lora-targets can name %s", hints_join(ev->scratch, names));
+            diag_note(ev->diag, "--lora-targets can name %s", text_join(ev->scratch, names, ", "));
         return false;
     }
     return true;

@@ -274,7 +274,7 @@ static Stmt *parse_assignment(Parser *p) {
 }
 
 static void report_unknown_statement(Parser *p) {
-    Words words = {0};
+    Strings words = {0};
     for (int i = 0; i < COUNT_OF(statements); i++)
         LIST_PUSH(p->arena, &words, statements[i].word);
     if (parser_error(p, p->first.place, "`%s` does not start a statement", p->first.text))

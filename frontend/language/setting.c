@@ -22,7 +22,8 @@ bool eval_check_defines(Evaluator *ev, const File *file) {
         diag_error(ev->diag, "%s has no setting `%s`", ev->model->name, name);
         hints_suggest(ev->diag, name, file->settings);
         if (file->settings.count)
-            diag_note(ev->diag, "its settings are: %s", hints_join(ev->scratch, file->settings));
+            diag_note(ev->diag, "its settings are: %s",
+                      text_join(ev->scratch, file->settings, ", "));
         else
             diag_note(ev->diag, "a setting is declared as `const %s = 1`", name);
         return false;

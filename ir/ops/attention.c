@@ -127,11 +127,9 @@ Node *ir_attention(Graph *graph, Node *q, Node *k, Node *v, Node *bias, Attentio
         return NULL;
     Shape scores = SHAPE(q->shape.dim[0], q->shape.dim[1], q->shape.dim[2], k->shape.dim[2]);
     inputs[BIAS] = ir_expand(graph, ir_cast(graph, bias, DTYPE_FP32), scores);
-    if (bias && !inputs[BIAS]) {
-        op_fail(graph, "the bias %s does not broadcast to the scores %s",
-                op_shape_text(graph, bias), shape_text(graph->arena, &scores));
-        return NULL;
-    }
+    if (bias && !inputs[BIAS])
+        return OP_REFUSE(graph, "the bias %s does not broadcast to the scores %s",
+                         op_shape_text(graph, bias), shape_text(graph->arena, &scores));
     attention.causal |= attention.window > 0;
     Node sketch = {.op = OP_ATTENTION,
                    .attr.attention = arena_copy(graph->arena, &attention, sizeof attention)};

@@ -148,11 +148,8 @@ Node *ir_elementwise(Graph *graph, Elementwise op, Node *const inputs[3]) {
     drop_expands(graph, operands, count, &result);
 
     DType dtype = common_dtype(op, operands);
-    if (dtype == DTYPE_INT64 && (op == EW_floordiv || op == EW_mod) &&
-        is_constant(operands[1], 0)) {
-        op_fail(graph, "division by zero");
-        return NULL;
-    }
+    if (dtype == DTYPE_INT64 && (op == EW_floordiv || op == EW_mod) && is_constant(operands[1], 0))
+        return OP_REFUSE(graph, "division by zero");
     if (op == EW_where && dtype == DTYPE_INT64 && dtype_is_float(operands[0]->dtype))
         operands[0] = IR_EW(graph, not_equal, operands[0], ir_real(graph, 0));
     for (int i = 0; i < count; i++)
@@ -163,15 +160,9 @@ Node *ir_elementwise(Graph *graph, Elementwise op, Node *const inputs[3]) {
     return simpler ? simpler : op_build(graph, sketch, operands, count);
 }
 
-static bool same_shape(Graph *graph, Node *node) {
-    (void)graph;
-    node->shape = node->inputs[0]->shape;
-    return true;
-}
-
 static bool cast_shape(Graph *graph, Node *node) {
     node->dtype = node->attr.dtype;
-    return same_shape(graph, node);
+    return op_shape_of_input(graph, node);
 }
 
 DEFINE_OP(cast, cast_shape, op_no_gradient, op_cost_moving);
@@ -197,17 +188,12 @@ static void dropout_gradient(Backward *back, Node *node, Node *g) {
     backward_add(back, node->inputs[0], OP_BUILD(backward_graph(back), sketch, g));
 }
 
-static Cost dropout_cost(const Node *node) {
-    Cost cost = op_cost_moving(node);
-    cost.elementwise = (Count)shape_size(&node->shape);
-    return cost;
-}
-
 static void describe_dropout(Text *out, const Node *node) {
     text_printf(out, "p %g stream %d", node->attr.dropout.p, node->attr.dropout.stream);
 }
 
-DEFINE_OP(dropout, same_shape, dropout_gradient, dropout_cost, .describe = describe_dropout);
+DEFINE_OP(dropout, op_shape_of_input, dropout_gradient, op_cost_one_each,
+          .describe = describe_dropout);
 
 Node *ir_dropout(Graph *graph, Node *x, double p) {
     x = ir_cast(graph, x, DTYPE_FP32);

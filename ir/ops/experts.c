@@ -5,18 +5,12 @@
 
 enum { PLACES = 1, STARTS }; // the results after the order
 
-static bool route_shape(Graph *graph, Node *node) {
-    (void)graph;
-    node->shape = node->inputs[0]->shape;
-    return true;
-}
-
 static bool route_result(const Node *node, int index, Node *result) {
     result->shape = index == PLACES ? node->shape : SHAPE(node->attr.integer + 1);
     return index <= STARTS;
 }
 
-DEFINE_OP(route, route_shape, op_no_gradient, op_cost_moving, .result = route_result);
+DEFINE_OP(route, op_shape_of_input, op_no_gradient, op_cost_moving, .result = route_result);
 
 Routing ir_route(Graph *graph, Node *choices, int64_t experts) {
     if (!choices)
@@ -73,9 +67,8 @@ static Cost expert_matmul_cost(const Node *node) {
 }
 
 static Cost expert_outer_cost(const Node *node) {
-    Cost cost = op_cost_moving(node);
-    cost.flops = (Count)shape_size(&node->inputs[0]->shape) * node->shape.dim[2] * 2;
-    return cost;
+    return (Cost){.flops = (Count)shape_size(&node->inputs[0]->shape) * node->shape.dim[2] * 2,
+                  .bytes = op_moved_bytes(node)};
 }
 
 static int64_t expert_matmul_depth(const Node *node) {

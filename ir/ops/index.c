@@ -41,13 +41,7 @@ static Cost take_cost(const Node *node) {
 
 DEFINE_OP(take, take_shape, take_gradient, take_cost);
 
-static Cost take_grad_cost(const Node *node) {
-    Cost cost = op_cost_moving(node);
-    cost.elementwise = (Count)shape_size(&node->inputs[0]->shape);
-    return cost;
-}
-
-DEFINE_OP(take_grad, op_shape_given, op_no_gradient, take_grad_cost);
+DEFINE_OP(take_grad, op_shape_given, op_no_gradient, op_cost_one_each);
 
 Node *ir_take(Graph *graph, Node *table, Node *ids, int64_t skipped) {
     return OP_BUILD(graph, ((Node){.op = OP_TAKE, .attr.skipped = skipped}), table, ids);
@@ -68,13 +62,12 @@ Node *ir_gather(Graph *graph, Node *x, int dim, Node *index) {
     bool fits = index->shape.rank == x->shape.rank;
     for (int d = 0; fits && d < x->shape.rank; d++)
         fits = d == dim || index->shape.dim[d] <= x->shape.dim[d];
-    if (!fits) {
-        op_fail(graph,
-                "cannot gather from %s with the index %s: it needs as many dimensions, none of "
-                "them larger but dimension %d",
-                op_shape_text(graph, x), op_shape_text(graph, index), dim);
-        return NULL;
-    }
+    if (!fits)
+        return OP_REFUSE(
+            graph,
+            "cannot gather from %s with the index %s: it needs as many dimensions, none of "
+            "them larger but dimension %d",
+            op_shape_text(graph, x), op_shape_text(graph, index), dim);
     Node *positions = ir_integer(graph, 0);
     Shape along = {.rank = x->shape.rank, .dim = {1, 1, 1, 1, 1, 1, 1, 1}};
     int64_t stride = 1;
@@ -112,9 +105,8 @@ static void cross_entropy_gradient(Backward *back, Node *node, Node *g) {
 
 // For each logit: a maximum or a scale, a subtraction, an exponential and a sum.
 static Cost cross_entropy_cost(const Node *node) {
-    Cost cost = op_cost_moving(node);
-    cost.elementwise = (Count)shape_size(&node->inputs[0]->shape) * 4;
-    return cost;
+    return (Cost){.elementwise = (Count)shape_size(&node->inputs[0]->shape) * 4,
+                  .bytes = op_moved_bytes(node)};
 }
 
 DEFINE_OP(cross_entropy, cross_entropy_shape, cross_entropy_gradient, cross_entropy_cost);

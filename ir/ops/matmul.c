@@ -57,9 +57,8 @@ static int64_t matmul_depth(const Node *node) {
 }
 
 static Cost matmul_cost(const Node *node) {
-    Cost cost = op_cost_moving(node);
-    cost.flops = (Count)shape_size(&node->shape) * matmul_depth(node) * 2;
-    return cost;
+    return (Cost){.flops = (Count)shape_size(&node->shape) * matmul_depth(node) * 2,
+                  .bytes = op_moved_bytes(node)};
 }
 
 DEFINE_OP(matmul, matmul_shape, matmul_gradient, matmul_cost, .depth = matmul_depth);

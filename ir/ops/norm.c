@@ -14,12 +14,6 @@ static Node *mean_over(Graph *graph, Node *x, Norm norm) {
     return ir_reshape(graph, ir_expand(graph, of_groups, grouped), mean->shape);
 }
 
-static bool normalize_shape(Graph *graph, Node *node) {
-    (void)graph;
-    node->shape = node->inputs[0]->shape;
-    return true;
-}
-
 // With y the result: scale * (g - mean(g) - y * mean(g * y))
 static void normalize_gradient(Backward *back, Node *node, Node *g) {
     Graph *graph = backward_graph(back);
@@ -32,12 +26,11 @@ static void normalize_gradient(Backward *back, Node *node, Node *g) {
 }
 
 static Cost normalize_cost(const Node *node) {
-    Cost cost = op_cost_moving(node);
-    cost.elementwise = (Count)shape_size(&node->shape) * 2;
-    return cost;
+    return (Cost){.elementwise = (Count)shape_size(&node->shape) * 2,
+                  .bytes = op_moved_bytes(node)};
 }
 
-DEFINE_OP(normalize, normalize_shape, normalize_gradient, normalize_cost);
+DEFINE_OP(normalize, op_shape_of_input, normalize_gradient, normalize_cost);
 
 Normalized ir_normalize(Graph *graph, Node *x, Norm norm, double eps) {
     if (x && norm.groups &&

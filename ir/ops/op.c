@@ -26,12 +26,10 @@ Node *op_build(Graph *graph, Node sketch, Node *const *inputs, int count) {
     sketch.recompute = graph->recompute;
     if (!op_infer(graph, &sketch))
         return NULL;
-    if (!shape_is_valid(&sketch.shape)) {
-        op_fail(graph,
-                "a tensor needs sizes of 1 or more and at most 2^60 elements, but this is %s",
-                op_shape_text(graph, &sketch));
-        return NULL;
-    }
+    if (!shape_is_valid(&sketch.shape))
+        return OP_REFUSE(
+            graph, "a tensor needs sizes of 1 or more and at most 2^60 elements, but this is %s",
+            op_shape_text(graph, &sketch));
     Node *node = arena_copy(graph->arena, &sketch, sizeof sketch);
     graph_append(graph, node);
     const OpDef *def = op_def(node->op);
@@ -79,6 +77,12 @@ bool op_shape_given(Graph *graph, Node *node) {
     return true;
 }
 
+bool op_shape_of_input(Graph *graph, Node *node) {
+    (void)graph;
+    node->shape = node->inputs[0]->shape;
+    return true;
+}
+
 void op_no_gradient(Backward *back, Node *node, Node *g) {
     (void)back, (void)node, (void)g;
 }
@@ -90,6 +94,10 @@ Cost op_cost_nothing(const Node *node) {
 
 Cost op_cost_moving(const Node *node) {
     return (Cost){.bytes = op_moved_bytes(node)};
+}
+
+Cost op_cost_one_each(const Node *node) {
+    return (Cost){0, (Count)shape_size(&node->inputs[0]->shape), op_moved_bytes(node)};
 }
 
 Count op_moved_bytes(const Node *node) {

@@ -50,14 +50,17 @@ Node *op_build(Graph *graph, Node sketch, Node *const *inputs, int count);
 
 // Sets Graph.error and returns false.
 bool op_fail(Graph *graph, const char *format, ...) PRINTF_LIKE(2, 3);
+#define OP_REFUSE(graph, ...) (op_fail(graph, __VA_ARGS__), (Node *)NULL) // for a builder
 const char *op_shape_text(Graph *graph, const Node *node);
 bool op_check_dim(Graph *graph, const Node *x, int dim);
 
 // Rules that several ops share.
 bool op_shape_given(Graph *graph, Node *node);
+bool op_shape_of_input(Graph *graph, Node *node);
 void op_no_gradient(Backward *back, Node *node, Node *g);
 Cost op_cost_nothing(const Node *node);
-Cost op_cost_moving(const Node *node); // reads its inputs and writes its results
+Cost op_cost_moving(const Node *node);   // reads its inputs and writes its results
+Cost op_cost_one_each(const Node *node); // and does one FLOP for each element of its first input
 
 // The size of the elements that `node` really has: a broadcast repeats them for free.
 Count op_bytes(const Node *node);

@@ -18,10 +18,4 @@ static bool top_k_shape(Graph *graph, Node *node) {
                    op_shape_text(graph, x));
 }
 
-static Cost top_k_cost(const Node *node) {
-    Cost cost = op_cost_moving(node);
-    cost.elementwise = (Count)shape_size(&node->inputs[0]->shape);
-    return cost;
-}
-
-DEFINE_OP(top_k, top_k_shape, op_no_gradient, top_k_cost);
+DEFINE_OP(top_k, top_k_shape, op_no_gradient, op_cost_one_each);

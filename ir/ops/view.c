@@ -140,13 +140,7 @@ Node *ir_expand(Graph *graph, Node *x, Shape shape) {
     return OP_BUILD(graph, ((Node){.op = OP_EXPAND, .shape = shape}), x);
 }
 
-static bool detach_shape(Graph *graph, Node *node) {
-    (void)graph;
-    node->shape = node->inputs[0]->shape;
-    return true;
-}
-
-DEFINE_OP(detach, detach_shape, op_no_gradient, op_cost_nothing);
+DEFINE_OP(detach, op_shape_of_input, op_no_gradient, op_cost_nothing);
 
 Node *ir_detach(Graph *graph, Node *x) {
     return OP_BUILD(graph, (Node){.op = OP_DETACH}, x);
@@ -189,10 +183,8 @@ static void describe_concat(Text *out, const Node *node) {
 DEFINE_OP(concat, concat_shape, concat_gradient, op_cost_moving, .describe = describe_concat);
 
 Node *ir_concat(Graph *graph, Node *const *pieces, int count, int dim) {
-    if (count < 1) {
-        op_fail(graph, "concat needs at least one tensor");
-        return NULL;
-    }
+    if (count < 1)
+        return OP_REFUSE(graph, "concat needs at least one tensor");
     DType dtype = DTYPE_INT64;
     for (int i = 0; i < count; i++)
         if (pieces[i] && dtype_is_float(pieces[i]->dtype))

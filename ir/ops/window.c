@@ -91,9 +91,9 @@ static void conv_gradient(Backward *back, Node *node, Node *g) {
 static Cost conv_cost(const Node *node) {
     const Node *y = node->op == OP_CONV ? node : node->inputs[node->op == OP_CONV_WEIGHT_GRAD];
     const Node *weight = node->op == OP_CONV_WEIGHT_GRAD ? node : node->inputs[1];
-    Cost cost = op_cost_moving(node);
-    cost.flops = (Count)(shape_size(&y->shape) / y->shape.dim[1]) * shape_size(&weight->shape) * 2;
-    return cost;
+    return (Cost){.flops = (Count)(shape_size(&y->shape) / y->shape.dim[1]) *
+                           shape_size(&weight->shape) * 2,
+                  .bytes = op_moved_bytes(node)};
 }
 
 // In a transposed convolution, a stride spreads the taps over that many pixels.
@@ -131,10 +131,9 @@ Node *ir_conv(Graph *graph, Node *x, Node *weight, Window window, bool transpose
     weight = ir_cast(graph, weight, DTYPE_FP32);
     if (!x || !weight)
         return NULL;
-    if (weight->shape.rank != 4 || window.groups < 1) {
-        op_fail(graph, "a convolution needs a weight of 4 dimensions, and at least one group");
-        return NULL;
-    }
+    if (weight->shape.rank != 4 || window.groups < 1)
+        return OP_REFUSE(graph,
+                         "a convolution needs a weight of 4 dimensions, and at least one group");
     window.kernel[0] = weight->shape.dim[2];
     window.kernel[1] = weight->shape.dim[3];
     Node sketch = {.op = transposed ? OP_CONV_TRANSPOSE : OP_CONV,
@@ -167,10 +166,10 @@ static void max_pool_gradient(Backward *back, Node *node, Node *g) {
 static Cost pool_cost(const Node *node) {
     bool from_y = node->op == OP_AVG_POOL_GRAD || node->op == OP_MAX_POOL_GRAD;
     const int64_t *kernel = node->attr.window->kernel;
-    Cost cost = op_cost_moving(node);
-    cost.elementwise =
-        (Count)shape_size(from_y ? &node->inputs[0]->shape : &node->shape) * kernel[0] * kernel[1];
-    return cost;
+    return (Cost){.elementwise =
+                      (Count)shape_size(from_y ? &node->inputs[0]->shape : &node->shape) *
+                      kernel[0] * kernel[1],
+                  .bytes = op_moved_bytes(node)};
 }
 
 DEFINE_OP(avg_pool, pool_shape, avg_pool_gradient, pool_cost, .describe = describe_window);

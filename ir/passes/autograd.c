@@ -203,8 +203,8 @@ bool ir_autograd(Graph *graph, Diag *diag) {
     for (int i = 0; i < graph->leaves.count; i++)
         if (graph->leaves.items[i]->attr.leaf->gradient)
             return true;
-    const char *why = "the loss depends on no trainable parameter, so there is nothing to train; "
-                      "use --mode infer to only evaluate it";
-    const Origin *origin = graph->loss->origin;
-    return origin ? diag_error_at(diag, origin->place, "%s", why) : diag_error(diag, "%s", why);
+    return diag_error_at(
+        diag, graph->loss->origin->place,
+        "the loss depends on no trainable parameter, so there is nothing to train; "
+        "use --mode infer to only evaluate it");
 }

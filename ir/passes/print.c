@@ -6,9 +6,8 @@ enum { COMMENT_COLUMN = 64 };
 
 static void print_comment(Text *out, const Node *node) {
     const Origin *origin = node->origin;
-    if (origin)
-        text_printf(out, " line %d, %s%s%s", origin->place.line, origin->layer,
-                    *origin->scope ? " in " : "", origin->scope);
+    text_printf(out, " line %d, %s%s%s", origin->place.line, origin->layer,
+                *origin->scope ? " in " : "", origin->scope);
     if (node->recomputed)
         text_put(out, ", recomputed");
     if (node->cost.flops)

@@ -9,6 +9,8 @@ static const char *check_node(Graph *graph, int id, bool *written) {
     const Node *node = graph->nodes.items[id];
     if (node->id != id)
         return "its id is not its place";
+    if (!node->origin)
+        return "no line of the model made it";
     for (int i = 0; i < node->input_count; i++) {
         const Node *input = node->inputs[i];
         if (!is_among_first(graph, input, id))

@@ -2,6 +2,7 @@
 #include <limits.h>
 #include <string.h>
 
+#include "base/rounding.h"
 #include "runtime/tile/tile.h"
 
 enum { ROW_MAJOR = 101, AS_IS = 111, TRANSPOSED = 112, PIECE = 256 };
@@ -40,10 +41,6 @@ static void blas_call(Worker *w, long m, long n, long k, float *c, long c_row, B
     w->flops += 2 * m * n * k;
 }
 
-static long piece_at(long start, long total) {
-    return total - start < PIECE ? total - start : PIECE;
-}
-
 void blas_matmul(Worker *w, long m, long n, long k, float *c, long c_row, IN(float, a),
                  IN(float, b)) {
     BlasMatrix left = blas_view(m, k, a, a_row, a_col), right = blas_view(k, n, b, b_row, b_col);
@@ -58,8 +55,8 @@ void blas_matmul(Worker *w, long m, long n, long k, float *c, long c_row, IN(flo
     for (long i = 0; i < m; i += height) {
         for (long j = 0; j < n; j += PIECE) {
             for (long p = 0; p < k; p += PIECE) {
-                long rows = height == 1 ? 1 : piece_at(i, m);
-                long cols = piece_at(j, n), depth = piece_at(p, k);
+                long rows = height == 1 ? 1 : smaller(PIECE, m - i);
+                long cols = smaller(PIECE, n - j), depth = smaller(PIECE, k - p);
                 left = blas_copy(w->packing, rows, depth, a + i * a_row + p * a_col, a_row, a_col);
                 right = blas_copy(w->packing + (long)PIECE * PIECE, depth, cols,
                                   b + p * b_row + j * b_col, b_row, b_col);

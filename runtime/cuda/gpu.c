@@ -34,10 +34,6 @@ void gpu_stop(Gpu *gpu) {
     jit_destroy(gpu->jit);
 }
 
-static size_t region_bytes(const Gpu *gpu, int region) {
-    return (size_t)gpu->layout->region_bytes[region];
-}
-
 static CudaAddress region_address(const Gpu *gpu, int region) {
     return (CudaAddress)gpu->memory.region[region];
 }
@@ -45,14 +41,15 @@ static CudaAddress region_address(const Gpu *gpu, int region) {
 size_t gpu_bytes(const Gpu *gpu) {
     size_t bytes = sizeof(GpuState) + (size_t)gpu->program->work_bytes;
     for (int region = 0; region < REGION_COUNT; region++)
-        bytes += region_bytes(gpu, region);
+        bytes += (size_t)gpu->layout->region_bytes[region];
     return bytes;
 }
 
 bool gpu_allocate(Gpu *gpu, unsigned long seed) {
     Card *card = gpu->card;
     for (int region = 0; region < REGION_COUNT; region++)
-        gpu->memory.region[region] = card_pointer(card_allocate(card, region_bytes(gpu, region)));
+        gpu->memory.region[region] =
+            card_pointer(card_allocate(card, (size_t)gpu->layout->region_bytes[region]));
     gpu->memory.work = card_pointer(card_allocate(card, (size_t)gpu->program->work_bytes));
     LIST_PUSH(card->arena, &gpu->inputs, (InputCopy){.address = region_address(gpu, REGION_INPUT)});
     CudaAddress state = card_allocate(card, sizeof(GpuState));
@@ -61,7 +58,8 @@ bool gpu_allocate(Gpu *gpu, unsigned long seed) {
 }
 
 static void upload(Gpu *gpu, CudaAddress to, const Runner *mirror, Region region) {
-    card_upload(gpu->card, to, runner_region(mirror, region), region_bytes(gpu, (int)region));
+    card_upload(gpu->card, to, runner_region(mirror, region),
+                (size_t)gpu->layout->region_bytes[region]);
 }
 
 void gpu_prepare(Gpu *gpu, const Runner *mirror) {
@@ -72,7 +70,8 @@ void gpu_prepare(Gpu *gpu, const Runner *mirror) {
 }
 
 void gpu_add_inputs(Gpu *gpu, const Runner *mirror) {
-    InputCopy copy = {.address = card_allocate(gpu->card, region_bytes(gpu, REGION_INPUT))};
+    InputCopy copy = {
+        .address = card_allocate(gpu->card, (size_t)gpu->layout->region_bytes[REGION_INPUT])};
     upload(gpu, copy.address, mirror, REGION_INPUT);
     LIST_PUSH(gpu->card->arena, &gpu->inputs, copy);
 }

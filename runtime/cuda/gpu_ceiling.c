@@ -27,7 +27,7 @@ static void multiply(const GpuCeiling *ceiling) {
     product_issue(ceiling->card, ceiling->precision, &ceiling->product);
 }
 
-GpuCeiling gpu_ceiling_create(Card *card, GpuPrecision precision, long n) {
+GpuCeiling gpu_ceiling_create(Card *card, Precision precision, long n) {
     CudaAddress address = card_allocate(card, gpu_ceiling_bytes(n));
     size_t bytes = matrix_bytes(n);
     GpuProduct product = {.batch = 1, .m = n, .n = n, .k = n};

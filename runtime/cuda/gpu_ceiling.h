@@ -6,13 +6,13 @@
 
 typedef struct {
     Card *card;
-    GpuPrecision precision;
+    Precision precision;
     GpuProduct product;
 } GpuCeiling;
 
 // The card's memory that a ceiling of n x n matrices takes, until the card is closed.
 size_t gpu_ceiling_bytes(long n);
-GpuCeiling gpu_ceiling_create(Card *card, GpuPrecision precision, long n);
+GpuCeiling gpu_ceiling_create(Card *card, Precision precision, long n);
 
 // GFLOP/s of one short sample.
 double gpu_ceiling_sample(const GpuCeiling *ceiling);

@@ -79,6 +79,8 @@ DEVICE Operand narrow(float x) {
 #define vec_cos cosf
 #define vec_tanh tanhf
 #define vec_pow powf
+#define vec_mod float_mod
+#define vec_floordiv float_floordiv
 
 DEVICE float vec_maximum(float a, float b) {
     return a != a || a > b ? a : b;
@@ -86,15 +88,6 @@ DEVICE float vec_maximum(float a, float b) {
 
 DEVICE float vec_minimum(float a, float b) {
     return a != a || a < b ? a : b;
-}
-
-DEVICE float vec_mod(float a, float b) {
-    float rest = fmodf(a, b);
-    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
-}
-
-DEVICE float vec_floordiv(float a, float b) {
-    return b == 0 ? a / b : roundf((a - vec_mod(a, b)) / b);
 }
 
 DEVICE float vec_sigmoid(float x) {

@@ -1,16 +1,16 @@
 #include "runtime/cuda/product.h"
 
-static unsigned operand_type(GpuPrecision precision) {
+static unsigned operand_type(Precision precision) {
     switch (precision) {
-    case GPU_BF16: return API_CUDA_R_16BF;
-    case GPU_FP16: return API_CUDA_R_16F;
+    case PRECISION_BF16: return API_CUDA_R_16BF;
+    case PRECISION_FP16: return API_CUDA_R_16F;
     default: return API_CUDA_R_32F;
     }
 }
 
 // A handle's default math mode never rounds fp32 to tf32 unless this asks for it.
-static unsigned compute_type(GpuPrecision precision) {
-    return precision == GPU_TF32 ? API_CUBLAS_COMPUTE_32F_FAST_TF32 : API_CUBLAS_COMPUTE_32F;
+static unsigned compute_type(Precision precision) {
+    return precision == PRECISION_TF32 ? API_CUBLAS_COMPUTE_32F_FAST_TF32 : API_CUBLAS_COMPUTE_32F;
 }
 
 static unsigned operation(const GpuMatrix *matrix) {
@@ -18,7 +18,7 @@ static unsigned operation(const GpuMatrix *matrix) {
 }
 
 // cuBLAS is column-major and so sees every matrix transposed: it is asked for c' = b' a'.
-void product_issue(Card *card, GpuPrecision precision, const GpuProduct *product) {
+void product_issue(Card *card, Precision precision, const GpuProduct *product) {
     const GpuMatrix *a = &product->a, *b = &product->b, *c = &product->c;
     float one = 1, kept = product->accumulate ? 1 : 0;
     unsigned type = operand_type(precision);

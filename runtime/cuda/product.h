@@ -6,7 +6,7 @@
 #include "runtime/cuda/program.h"
 
 // Puts it on the card's stream.
-void product_issue(Card *card, GpuPrecision precision, const GpuProduct *product);
+void product_issue(Card *card, Precision precision, const GpuProduct *product);
 
 long product_flops(const GpuProduct *product);
 

@@ -4,13 +4,11 @@
 #ifndef STEPC_CUDA_PROGRAM_H
 #define STEPC_CUDA_PROGRAM_H
 
+#include "base/precision.h"
 #include "runtime/cuda/state.h"
 #include "runtime/step.h"
 
 typedef struct Gpu Gpu;
-
-// How products are computed. Tensors are stored in fp32, and sums are fp32, in all of them.
-typedef enum { GPU_FP32, GPU_TF32, GPU_BF16, GPU_FP16 } GpuPrecision;
 
 // Element [batch, i, j] is at batch * batch_stride + i * stride + j, or if `transposed`, at
 // batch * batch_stride + j * stride + i.
@@ -20,7 +18,7 @@ typedef struct {
     int transposed;
 } GpuMatrix;
 
-// c[m, n] = a[m, k] b[k, n], for each of a batch. With GPU_BF16 and GPU_FP16, a and b have that
+// c[m, n] = a[m, k] b[k, n], for each of a batch. In bf16 and fp16, a and b have that
 // type; c is always fp32 and never transposed. Sizes and strides but batch strides fit an int.
 typedef struct {
     long batch, m, n, k;
@@ -39,7 +37,7 @@ void gpu_end_range(Gpu *gpu);
 void gpu_tally(Gpu *gpu, long flops);
 
 typedef struct {
-    GpuPrecision precision;
+    Precision precision; // of products. Tensors and sums are fp32 in any.
     long work_bytes;
     const char *const *kernels; // their names
     int kernel_count;

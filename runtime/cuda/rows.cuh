@@ -1,5 +1,6 @@
 // The CUDA primitive for each op of row_ops.def. One warp calls it for one row, with the op's
 // results and then its inputs. It follows kernels.cuh.
+#include "base/dtype.h"
 
 template <typename Type> struct Row {
     Type *at;
@@ -44,7 +45,7 @@ DEVICE void row_route(RowContext op, Row<long> order, Row<long> places, Row<long
 DEVICE void row_cross_entropy(RowContext op, Row<float> loss, Row<const float> x,
                               Row<const long> target) {
     Softmax softmax = softmax_of(x, x.size);
-    if (LANE == 0 && target(0) == -100)
+    if (LANE == 0 && target(0) == IGNORED_TARGET)
         loss(0) = 0;
     else if (LANE == 0)
         loss(0) =

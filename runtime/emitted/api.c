@@ -21,7 +21,7 @@ long step_bytes(const StepTensor *tensor) {
 int step_write(Step *step, const StepTensor *tensor, const void *data, long bytes) {
     if (!tensor || bytes != step_bytes(tensor))
         return 0;
-    target_write(step, tensor, data);
+    target_copy(step, tensor, (void *)data, 1);
     if (tensor->role != ROLE_INPUT)
         step->prepared = 0;
     return 1;
@@ -30,7 +30,7 @@ int step_write(Step *step, const StepTensor *tensor, const void *data, long byte
 int step_read(Step *step, const StepTensor *tensor, void *data, long bytes) {
     if (!tensor || bytes != step_bytes(tensor))
         return 0;
-    target_read(step, tensor, data);
+    target_copy(step, tensor, data, 0);
     return 1;
 }
 

@@ -32,12 +32,11 @@ void step_destroy(Step *step) {
     free(step);
 }
 
-void target_write(Step *step, const StepTensor *tensor, const void *data) {
-    runner_write(step->target, tensor, data);
-}
-
-void target_read(Step *step, const StepTensor *tensor, void *data) {
-    runner_read(step->target, tensor, data);
+void target_copy(Step *step, const StepTensor *tensor, void *data, int inwards) {
+    if (inwards)
+        runner_write(step->target, tensor, data);
+    else
+        runner_read(step->target, tensor, data);
 }
 
 void target_prepare(Step *step) {

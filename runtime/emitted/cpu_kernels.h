@@ -28,6 +28,9 @@
 #define FOR_MY_CHUNKS(chunk, chunks) \
     for (long chunk = team_first_chunk(w, chunks); chunk >= 0; chunk = team_next_chunk(w))
 
+__attribute__((unused)) static const UpdateRule optimizer = {
+    RULE_LR, RULE_WEIGHT_DECAY, RULE_BETA1, RULE_BETA2, RULE_EPS, RULE_MOMENTUM};
+
 // The profile shows an update apart from the kernel that it is fused into.
 #define UPDATE_STARTS() (void)(w->mark && (w->mark->update -= clock_nanoseconds()))
 #define UPDATE_ENDS() (void)(w->mark && (w->mark->update += clock_nanoseconds()))

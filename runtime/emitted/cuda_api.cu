@@ -48,8 +48,8 @@ void gpu_launch(Gpu *gpu, int kernel, long threads, void **parameters) {
 
 static cudaDataType operand_type() {
     switch (gpu_program.precision) {
-    case GPU_BF16: return CUDA_R_16BF;
-    case GPU_FP16: return CUDA_R_16F;
+    case PRECISION_BF16: return CUDA_R_16BF;
+    case PRECISION_FP16: return CUDA_R_16F;
     default: return CUDA_R_32F;
     }
 }
@@ -59,7 +59,7 @@ void gpu_multiply(Gpu *gpu, const GpuProduct *product) {
     const GpuMatrix &a = product->a, &b = product->b, &c = product->c;
     auto operation = [](const GpuMatrix &m) { return m.transposed ? CUBLAS_OP_T : CUBLAS_OP_N; };
     float one = 1, kept = product->accumulate ? 1 : 0;
-    bool tf32 = gpu_program.precision == GPU_TF32;
+    bool tf32 = gpu_program.precision == PRECISION_TF32;
     CALL(cublasGemmStridedBatchedEx, gpu->cublas, operation(b), operation(a), product->n,
          product->m, product->k, &one, b.data, operand_type(), b.stride, b.batch_stride, a.data,
          operand_type(), a.stride, a.batch_stride, &kept, c.data, CUDA_R_32F, c.stride,
@@ -149,17 +149,12 @@ void step_destroy(Step *step) {
     delete gpu;
 }
 
-void target_write(Step *step, const StepTensor *tensor, const void *data) {
+void target_copy(Step *step, const StepTensor *tensor, void *data, int inwards) {
     long size = tensor_element_bytes(tensor);
-    visit_tensor(step, tensor, true, [&](char *element, long i) {
-        memcpy(element, (const char *)data + i * size, size);
+    visit_tensor(step, tensor, inwards, [&](char *element, long i) {
+        char *outside = (char *)data + i * size;
+        memcpy(inwards ? element : outside, inwards ? outside : element, size);
     });
-}
-
-void target_read(Step *step, const StepTensor *tensor, void *data) {
-    long size = tensor_element_bytes(tensor);
-    visit_tensor(step, tensor, false,
-                 [&](char *element, long i) { memcpy((char *)data + i * size, element, size); });
 }
 
 void target_prepare(Step *step) {

@@ -18,7 +18,7 @@ static double summary(Step *step, const StepTensor *tensor) {
     void *data = calloc((size_t)size, sizeof(long));
     if (!data)
         return NAN;
-    target_read(step, tensor, data);
+    step_read(step, tensor, data, step_bytes(tensor));
     double sum = 0;
     for (long i = 0; i < size; i++) {
         double value =

@@ -13,8 +13,7 @@ struct Step {
     char fault[512];
 };
 
-void target_write(Step *step, const StepTensor *tensor, const void *data);
-void target_read(Step *step, const StepTensor *tensor, void *data);
+void target_copy(Step *step, const StepTensor *tensor, void *data, int inwards);
 void target_prepare(Step *step);
 
 // The Fault has no place if there was none.

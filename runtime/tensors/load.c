@@ -5,7 +5,6 @@
 
 #include "runtime/tensors/checkpoint.h"
 
-enum { IGNORED_TARGET = -100 }; // PyTorch's ignore_index
 enum { MOST_MISFITS_SHOWN = 20, MOST_UNUSED_SHOWN = 3 };
 
 typedef struct {

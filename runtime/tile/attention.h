@@ -129,7 +129,7 @@ PRIMITIVE void tile_attention_grad(Worker *w, const Heads *h, float *scratch, fl
     if (bias_grad)
         memset(bias_grad, 0, (size_t)(h->queries * h->keys) * sizeof(float));
     for (long first = 0; first < h->queries; first += h->block) {
-        long rows = least(h->block, h->queries - first);
+        long rows = smaller(h->block, h->queries - first);
         Scores s = weigh_keys(w, h, first, rows, q, k, bias, scratch, slopes);
         if (!s.cols)
             continue;

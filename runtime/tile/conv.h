@@ -50,11 +50,11 @@ static ConvPanel k_panel_at(const Convolution *c, long col, long row, long colum
     const long *kernel = c->slide->kernel;
     return (ConvPanel){
         {row, column},
-        {least(row + c->shape[0], kernel[0]), least(column + c->shape[1], kernel[1])},
+        {smaller(row + c->shape[0], kernel[0]), smaller(column + c->shape[1], kernel[1])},
         channel,
-        least(c->k_panel_depth, c->depth - channel),
+        smaller(c->k_panel_depth, c->depth - channel),
         col,
-        least(c->k_panel_cols, c->end_col - col)};
+        smaller(c->k_panel_cols, c->end_col - col)};
 }
 
 // After the last comes one with no columns.
@@ -71,13 +71,13 @@ static ConvPanel k_panel_after(const Convolution *c, const ConvPanel *k) {
 // A K-panel fits in L2. It has all the taps if it can, so that the pixels are sorted only once.
 static void choose_k_panels(Convolution *c, long cols) {
     const long *kernel = c->slide->kernel;
-    long taps = least(kernel[0] * kernel[1], MAX_TAPS), room = block_floats(c->w);
-    long run = least(c->depth, taps > 1 ? SHORTEST_RUN : MAX_DEPTH);
-    c->k_panel_cols = even_part(cols, least(room / (taps * run), WIDEST), TILE_COLUMNS);
+    long taps = smaller(kernel[0] * kernel[1], MAX_TAPS), room = block_floats(c->w);
+    long run = smaller(c->depth, taps > 1 ? SHORTEST_RUN : MAX_DEPTH);
+    c->k_panel_cols = even_part(cols, smaller(room / (taps * run), WIDEST), TILE_COLUMNS);
     room /= c->k_panel_cols;
     long channels = room / taps > run ? room / taps : run;
     c->k_panel_depth = channels < c->depth ? even_part(c->depth, channels, LINE_FLOATS) : c->depth;
-    taps = least(room / c->k_panel_depth, MAX_TAPS);
+    taps = smaller(room / c->k_panel_depth, MAX_TAPS);
     c->shape[1] = even_part(kernel[1], taps, 1);
     c->shape[0] = even_part(kernel[0], taps / c->shape[1], 1);
 }
@@ -183,7 +183,7 @@ static void convolve(Worker *w, int transposed, const Slide *s, BLOCK, const flo
     long per_group = transposed ? s->x_channels : s->y_channels;
     for (long done = 0; done < cols;) {
         long group = (first_col + done) / per_group, col = (first_col + done) % per_group;
-        c.end_col = least(per_group, col + cols - done);
+        c.end_col = smaller(per_group, col + cols - done);
         c.out = out + done - col;
         c.source = source + group * c.depth;
         c.weight = weight + group * s->y_channels * s->w_stride[0];

@@ -10,7 +10,7 @@ typedef struct {
 INLINE Stretch stretch_at(const Slide *s, long pixel, long end) {
     long line = pixel / s->y_size[1], column = pixel % s->y_size[1];
     return (Stretch){line / s->y_size[0], line % s->y_size[0], column,
-                     least(s->y_size[1] - column, end - pixel)};
+                     smaller(s->y_size[1] - column, end - pixel)};
 }
 
 // Some pixels of y, packed, and the rows of the result that are being summed over them.
@@ -41,7 +41,7 @@ static void sum_products(const WeightSum *sum, long first_row, long rows, Span c
     for (long pixel = sum->first; pixel < sum->end && columns.first < columns.end;) {
         Stretch at = stretch_at(s, pixel, sum->end);
         long start = at.column > columns.first ? at.column : columns.first;
-        long count = least(at.column + at.count, columns.end) - start;
+        long count = smaller(at.column + at.count, columns.end) - start;
         long row = at.row * s->stride[0] - s->padding[0] + tap_row * s->dilation[0];
         long column = start * s->stride[1] - s->padding[1] + tap % s->kernel[1] * s->dilation[1];
         if (count > 0 && row >= 0 && row < s->x_size[0]) {
@@ -73,15 +73,15 @@ static long sum_taps(const WeightSum *sum, long row, long end_row) {
     long channels = s->x_channels;
     int together = channels < 2L * TILE_ROWS && s->dilation[1] * s->x_stride[2] == channels;
     long group = together ? channels * s->kernel[1] : channels;
-    long end = least(end_row, (row / group + 1) * group);
+    long end = smaller(end_row, (row / group + 1) * group);
     Span shared = {columns_of_tap(s, row / channels).first,
                    columns_of_tap(s, (end - 1) / channels).end};
     shared.end = shared.end > shared.first ? shared.end : shared.first;
     sum_products(sum, row, end - row, shared, sum->first > 0);
     for (long rows; together && row < end; row += rows) {
         Span own = columns_of_tap(s, row / channels);
-        rows = least(end - row, channels - row % channels);
-        sum_products(sum, row, rows, (Span){own.first, least(own.end, shared.first)}, 1);
+        rows = smaller(end - row, channels - row % channels);
+        sum_products(sum, row, rows, (Span){own.first, smaller(own.end, shared.first)}, 1);
         sum_products(sum, row, rows, (Span){shared.end, own.end}, 1);
     }
     return end;
@@ -105,7 +105,7 @@ static Panels pack_pixels(Worker *w, const Slide *s, long first, long end, long 
 static void weight_grad_columns(Worker *w, const Slide *s, long first_row, long rows, long cols,
                                 float *out, long out_row, const float *x, const float *y) {
     long pixels = s->batch * s->y_size[0] * s->y_size[1];
-    long depth = even_part(pixels, least(block_floats(w) / (cols + s->x_channels), MAX_DEPTH), 1);
+    long depth = even_part(pixels, smaller(block_floats(w) / (cols + s->x_channels), MAX_DEPTH), 1);
     WeightSum sum = {.w = w,
                      .slide = s,
                      .x = x,
@@ -113,7 +113,7 @@ static void weight_grad_columns(Worker *w, const Slide *s, long first_row, long 
                      .out_row = out_row,
                      .cols = cols};
     for (; sum.first < pixels; sum.first = sum.end) {
-        sum.end = least(sum.first + depth, pixels);
+        sum.end = smaller(sum.first + depth, pixels);
         sum.panels = pack_pixels(w, s, sum.first, sum.end, cols, y);
         for (long row = first_row; row < first_row + rows;)
             row = sum_taps(&sum, row, first_row + rows);
@@ -126,7 +126,7 @@ PRIMITIVE void tile_conv_weight_grad(Worker *w, const Slide *s, BLOCK, const flo
         depthwise_weight_grad(w, s, PASS_BLOCK, x, y);
     for (long done = 0; done < cols && !is_depthwise(s);) {
         long col = first_col + done, group = col / s->y_channels;
-        long count = least(least((group + 1) * s->y_channels - col, cols - done), WIDEST);
+        long count = smaller(smaller((group + 1) * s->y_channels - col, cols - done), WIDEST);
         weight_grad_columns(w, s, first_row, rows, count, out + done, out_row,
                             x + group * s->x_channels, y + col);
         done += count;

@@ -3,7 +3,7 @@
 #ifndef STEPC_FUNCTIONS_H
 #define STEPC_FUNCTIONS_H
 
-#include "runtime/integer.h"
+#include "runtime/scalar.h"
 #include "runtime/tile/simd.h"
 
 INLINE Vec vec_truth(Bits mask) {
@@ -124,16 +124,6 @@ INLINE Vec vec_gelu_tanh(Vec x) {
 INLINE Vec vec_gelu_tanh_slope(Vec x) {
     Vec logit = vec_gelu_logit(x), growth = POLYNOMIAL(x * x, 3 * 0.0713548163F, 1.59576912F);
     return vec_fma(vec_sigmoid_slope(logit) * x, growth, vec_sigmoid(logit));
-}
-
-// Python's: the remainder has the divisor's sign.
-static float float_mod(float a, float b) {
-    float rest = fmodf(a, b);
-    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
-}
-
-static float float_floordiv(float a, float b) {
-    return b == 0 ? a / b : roundf((a - float_mod(a, b)) / b);
 }
 
 // The rare functions go to the C library, one lane at a time.

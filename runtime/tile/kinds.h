@@ -51,7 +51,7 @@ static void sort_pixels(Sorted *s, const Slide *slide, int transposed, Span pixe
     s->kind_count = 0;
     Kind *kind = NULL;
     long i = 0;
-    for (; i < least(pixels.end - pixels.first, MAX_SORTED); i++) {
+    for (; i < smaller(pixels.end - pixels.first, MAX_SORTED); i++) {
         Patch patch = walk_next(&s->walk);
         if (!patch.down.count || !patch.across.count)
             patch = (Patch){.offset = 0};

@@ -10,22 +10,16 @@ enum { MAX_DEPTH = 512, USUAL_WIDTH = 128 };
 
 enum { FEW_ROWS = 2 * TILE_ROWS };
 
-// The largest equal parts, in whole units, that are at most `limit` or one unit.
-INLINE long even_part(long total, long limit, long unit) {
-    long parts = divide_up(total, limit < unit ? unit : limit - limit % unit);
-    return divide_up(divide_up(total, parts), unit) * unit;
-}
-
 INLINE long block_floats(const Worker *w) {
-    return least(w->cache_floats / 2, RIGHT_FLOATS);
+    return smaller(w->cache_floats / 2, RIGHT_FLOATS);
 }
 
 INLINE long k_panel_depth(const Product *p) {
-    return least(p->depth, p->k - p->k_panel);
+    return smaller(p->depth, p->k - p->k_panel);
 }
 
 INLINE long block_width(const Product *p) {
-    return least(p->width, p->n - p->col);
+    return smaller(p->width, p->n - p->col);
 }
 
 INLINE const float *block_start(const Product *p) {
@@ -90,12 +84,12 @@ static void aim_tile(Worker *w, const Product *p, Micro *t, long row, long left)
     long k = k_panel_depth(p), size = packed_tile_size(k), a_row = packs_left(p) ? 1 : p->a_row;
     const float *a = packs_left(p) ? packed_tiles(w) + row / TILE_ROWS * size
                                    : p->a + row * a_row + p->k_panel * p->a_col;
-    t->rows = packs_left(p) ? least(left, TILE_ROWS) : next_rows(left);
+    t->rows = packs_left(p) ? smaller(left, TILE_ROWS) : next_rows(left);
     t->a_step = packs_left(p) ? TILE_ROWS : p->a_col;
     t->lie = packs_left(p) ? A_PACKED : p->a_col == 1 ? A_ROWS : a_row == 1 ? A_COLUMNS : A_ANY;
     for (long i = 0; i < t->rows; i++)
         t->a[i] = a + i * a_row;
-    long coming = least(TILE_ROWS, p->m - row - t->rows);
+    long coming = smaller(TILE_ROWS, p->m - row - t->rows);
     if (coming && packs_left(p))
         tile_prefetch(w, 1, size, a + size, 0);
     else if (coming && !packs_left(p) && p->a_col == 1)
@@ -173,7 +167,7 @@ PRIMITIVE void tile_product_rows(Worker *w, const Product *p, long first, long r
 // With few rows the time goes on fetching B, so its K-panels follow the order that it lies in.
 static long deepest_k_panel(const Worker *w, const Product *p) {
     if (p->m > FEW_ROWS || packs_left(p) || p->n < USUAL_WIDTH)
-        return least(block_floats(w) / USUAL_WIDTH, MAX_DEPTH);
+        return smaller(block_floats(w) / USUAL_WIDTH, MAX_DEPTH);
     return p->b_col == 1 ? LINE_FLOATS : 2 * MAX_DEPTH;
 }
 
@@ -182,11 +176,11 @@ static void multiply(Worker *w, long m, long n, long k, float *c, long c_row, IN
                      IN(float, b), int accumulate) {
     Product p = {m, n, k, a, a_row, a_col, b, b_row, b_col, .depth = 0};
     p.depth = even_part(k, deepest_k_panel(w, &p), LINE_FLOATS);
-    p.width = even_part(n, least(block_floats(w) / p.depth, 4096), TILE_COLUMNS);
+    p.width = even_part(n, smaller(block_floats(w) / p.depth, 4096), TILE_COLUMNS);
     long most_rows = LEFT_FLOATS / packed_tile_size(p.depth) * TILE_ROWS;
     long height = packs_left(&p) ? even_part(m, most_rows, TILE_ROWS) : m;
     for (long i = 0; i < m; i += height) {
-        p.m = least(height, m - i);
+        p.m = smaller(height, m - i);
         p.a = a + i * a_row;
         for (long k_panel = 0; k_panel < k; k_panel += p.depth)
             multiply_k_panel(w, &p, k_panel, c + i * c_row, c_row, accumulate || k_panel > 0);

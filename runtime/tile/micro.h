@@ -101,7 +101,7 @@ INLINE void take_run(Vec sum[TILE_ROWS][TILE_VECTORS], const Form form, Cursor *
                      Prefetch *prefetch) {
     const int steps = form.lie == A_ANY ? 1 : 4;
     while (count >= steps) {
-        long some = prefetch_some(prefetch) ? least(count, FETCH_INTERVAL) : count;
+        long some = prefetch_some(prefetch) ? smaller(count, FETCH_INTERVAL) : count;
         count -= some & -steps;
         for (; some >= steps; some -= steps)
             advance(sum, form, x, steps);

@@ -31,8 +31,8 @@ static void pack_transposed(float *panels, long panel_size, long k, long n, cons
             if (j + LANES <= n && p + LANES <= k)
                 transpose_square(to, TILE_COLUMNS, from, b_col, LANES, LANES);
             else
-                transpose_square(to, TILE_COLUMNS, from, b_col, least(LANES, n - j),
-                                 least(LANES, k - p));
+                transpose_square(to, TILE_COLUMNS, from, b_col, smaller(LANES, n - j),
+                                 smaller(LANES, k - p));
     }
 }
 

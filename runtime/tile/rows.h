@@ -1,8 +1,6 @@
 // The CPU's primitive for each op of row_ops.def.
 #include "runtime/tile/index.h"
 
-enum { NO_TARGET = -100 };
-
 // Row i of an operand.
 INLINE float *floats_at(const Rows *x, long i) {
     return (float *)x->at + i * x->row;
@@ -20,7 +18,7 @@ PRIMITIVE void tile_top_k(Worker *w, const RowCall *call) {
         long *y = longs_at(result, i);
         const float *x = floats_at(input, i);
         for (long j = 0, n = input->size; j < n; j++) {
-            long place = least(j, k);
+            long place = smaller(j, k);
             for (; place > 0 && ranks_above(x[j * apart], x[y[place - 1] * apart]); place--)
                 if (place < k)
                     y[place] = y[place - 1];
@@ -59,7 +57,7 @@ PRIMITIVE void tile_cross_entropy(Worker *w, const RowCall *call) {
         float *loss = floats_at(losses, i), *x = floats_at(logits, i);
         long target = *longs_at(targets, i);
         *loss = 0;
-        if (target == NO_TARGET || !in_range(w, call->place, target, logits->size))
+        if (target == IGNORED_TARGET || !in_range(w, call->place, target, logits->size))
             continue;
         LogSum sum = log_sum_exp(x, logits->col, logits->size);
         *loss = (sum.shift - x[target * logits->col]) + sum.rest;

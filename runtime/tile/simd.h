@@ -5,6 +5,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/rounding.h"
 #include "runtime/tile/tile.h"
 
 // Register tiles live in registers only if their loops are unrolled and their helpers inlined.
@@ -34,14 +35,6 @@ typedef unsigned UnsignedBits __attribute__((vector_size(sizeof(Vec))));
 typedef struct {
     long first, end;
 } Span;
-
-INLINE long least(long a, long b) {
-    return a < b ? a : b;
-}
-
-INLINE long divide_up(long a, long b) {
-    return (a + b - 1) / b;
-}
 
 INLINE Vec vec_load(const float *p) {
     return vec_load_some(p, LANES);

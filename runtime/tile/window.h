@@ -56,7 +56,7 @@ INLINE Taps taps_at(const Track *t, long position, long first, long end) {
 INLINE long places_of_tap(const Slide *s, int axis, long tap, long *first) {
     long shift = tap * s->dilation[axis] - s->padding[axis], room = s->x_size[axis] - shift;
     *first = shift < 0 ? divide_up(-shift, s->stride[axis]) : 0;
-    return (room > 0 ? least(divide_up(room, s->stride[axis]), s->y_size[axis]) : 0) - *first;
+    return (room > 0 ? smaller(divide_up(room, s->stride[axis]), s->y_size[axis]) : 0) - *first;
 }
 
 enum { CACHED_COLUMNS = 256 };
@@ -81,7 +81,7 @@ static void walk_start(Walk *walk, const Slide *s, int transposed, long pixel, c
     walk->row = pixel / walk->across.size % walk->down.size;
     walk->image = pixel / walk->across.size / walk->down.size;
     walk->row_taps = taps_at(&walk->down, walk->row, first[0], end[0]);
-    for (long column = 0; column < least(walk->across.size, CACHED_COLUMNS); column++)
+    for (long column = 0; column < smaller(walk->across.size, CACHED_COLUMNS); column++)
         walk->column_taps[column] = taps_at(&walk->across, column, first[1], end[1]);
 }
 

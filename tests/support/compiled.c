@@ -14,7 +14,7 @@ const char *variant_text(Arena *arena, const Variant *variant) {
     const CudaTarget *cuda = &variant->cuda;
     const char *target =
         variant->for_cuda
-            ? arena_printf(arena, "cuda, %s, chunk_elements %ld", precision_name(cuda->precision),
+            ? arena_printf(arena, "cuda, %s, chunk_elements %ld", precision_names[cuda->precision],
                            cuda->chunk_elements)
             : arena_printf(arena, "%s, %d threads", variant->isa->name, variant->threads);
     return arena_printf(arena, "%s%s%s%s%s%s%s", target, variant->openblas ? ", openblas" : "",

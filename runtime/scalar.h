@@ -1,8 +1,9 @@
-// The integer arithmetic and ordering that the CPU's primitives and the CUDA kernels share.
+// The scalar arithmetic and ordering that the CPU's primitives and the CUDA kernels share.
 #ifndef STEPC_INTEGER_H
 #define STEPC_INTEGER_H
 
 #ifndef PORTABLE
+#include <math.h>
 #define PORTABLE static inline __attribute__((unused))
 #endif
 
@@ -37,6 +38,16 @@ PORTABLE long int_pow(long a, long b) {
         if (bits & 1)
             power = int_mul(power, a);
     return power;
+}
+
+// Python's: the remainder has the divisor's sign.
+PORTABLE float float_mod(float a, float b) {
+    float rest = fmodf(a, b);
+    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
+PORTABLE float float_floordiv(float a, float b) {
+    return b == 0 ? a / b : roundf((a - float_mod(a, b)) / b);
 }
 
 // NaN ranks above everything, as in PyTorch.
