@@ -1,7 +1,6 @@
 // A step's kernels, grouped into the rows of a report. Every kernel is in the `self` of exactly one
 // row, so those add up to the step in any grouping. The optimizer always has rows of its own.
-#ifndef STEPC_BREAKDOWN_H
-#define STEPC_BREAKDOWN_H
+#pragma once
 
 #include "analysis/modules.h"
 #include "analysis/profile.h"
@@ -53,5 +52,3 @@ Breakdown breakdown_create(Arena *arena, const Plan *plan, const Profile *profil
                            TableOptions options);
 
 void breakdown_sort(Breakdown *breakdown, SortBy by);
-
-#endif

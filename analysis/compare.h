@@ -1,7 +1,6 @@
 // A verdict on two stored reports, or on each point that two sweeps share. docs/commands.md gives
 // the rules.
-#ifndef STEPC_COMPARE_H
-#define STEPC_COMPARE_H
+#pragma once
 
 #include "analysis/stored.h"
 
@@ -51,5 +50,3 @@ bool compare_reports(Arena *arena, const StoredReport *old, const StoredReport *
 
 // Whether it is a count, which has no noise.
 bool compare_is_exact(Metric metric);
-
-#endif

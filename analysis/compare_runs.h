@@ -1,6 +1,5 @@
 // The parts of a comparison that look at one pair of runs.
-#ifndef STEPC_COMPARE_RUNS_H
-#define STEPC_COMPARE_RUNS_H
+#pragma once
 
 #include "analysis/compare.h"
 
@@ -26,5 +25,3 @@ KernelChanges compare_kernels(Arena *arena, RunPair pair, Metric metric, double 
 
 // Warns of the ways in which the machines or the models differ, of each only once.
 void compare_warn(Arena *arena, RunPair pair, Diag *diag);
-
-#endif

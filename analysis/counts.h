@@ -1,6 +1,5 @@
 // What a plan tells of a whole step, with nothing run. docs/counting.md gives the rules.
-#ifndef STEPC_COUNTS_H
-#define STEPC_COUNTS_H
+#pragma once
 
 #include "analysis/subject.h"
 #include "codegen/plan.h"
@@ -24,5 +23,3 @@ Counts counts_of_plan(Arena *arena, const Subject *subject, const Plan *plan);
 
 // The planned bytes of every kind together.
 Count counts_memory(const MemoryUse *memory);
-
-#endif

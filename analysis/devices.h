@@ -1,7 +1,6 @@
 // Accelerators as their data sheets describe them. devices.json is the built-in table, and a user's
 // own file has the same form.
-#ifndef STEPC_DEVICES_H
-#define STEPC_DEVICES_H
+#pragma once
 
 #include "base/diag.h"
 #include "base/precision.h"
@@ -44,5 +43,3 @@ const char *device_name(const Device *device);
 
 // NaN if it lacks that precision.
 double device_tflops(const Device *device, Precision precision);
-
-#endif

@@ -1,7 +1,6 @@
 // All that a command reports, as one value. The functions here only put together what the rest of
 // analysis/ computes: they read no file and no clock, and the same values give the same figures.
-#ifndef STEPC_FIGURES_H
-#define STEPC_FIGURES_H
+#pragma once
 
 #include "analysis/kernel_list.h"
 #include "analysis/roofline.h"
@@ -82,5 +81,3 @@ typedef struct {
     Machine machine;
     Ceilings ceilings;
 } DeviceFigures;
-
-#endif

@@ -1,7 +1,6 @@
 // A step's kernels one by one. Those that one line repeats with the same shapes, as in the layers
 // of a deep model, share a row, so that the list stays short.
-#ifndef STEPC_KERNEL_LIST_H
-#define STEPC_KERNEL_LIST_H
+#pragma once
 
 #include "analysis/breakdown.h"
 #include "analysis/peak.h"
@@ -27,5 +26,3 @@ typedef LIST(Loser) Losers;
 
 // The few that lose most, in that order. The kernels must have times.
 Losers kernel_list_losers(Arena *arena, KernelRows kernels, const Peak *peak);
-
-#endif

@@ -1,7 +1,6 @@
 // The model's scopes as a tree of modules. A scope that only leads to one other shares its module,
 // so `layers` and its repeated children are the single module `layers.0-29`.
-#ifndef STEPC_MODULES_H
-#define STEPC_MODULES_H
+#pragma once
 
 #include "codegen/plan.h"
 
@@ -20,5 +19,3 @@ typedef struct {
 
 // With `fold`, siblings that are numbered in a row and do the same work become one module.
 ModuleTree modules_of_plan(Arena *arena, const Plan *plan, bool fold);
-
-#endif

@@ -1,6 +1,5 @@
 // What a step is compared with: a peak that the user gives, a device's, or a measured ceiling.
-#ifndef STEPC_PEAK_H
-#define STEPC_PEAK_H
+#pragma once
 
 #include "analysis/devices.h"
 #include "analysis/setup.h"
@@ -30,5 +29,3 @@ Peak peak_of_run(Arena *arena, Peak given, Precision precision, const Setup *set
 // The samples of the faster path, and the best of them.
 const Samples *peak_fastest_matmul(const Ceilings *ceilings);
 double peak_matmul_ceiling(const Ceilings *ceilings);
-
-#endif

@@ -1,8 +1,7 @@
 // Turns the spans that the threads leave in profiled steps into times that add up to the step.
 // A kernel lasts from the moment the last thread left the kernels before it until the last thread
 // leaves it, so waiting at a barrier is charged to the kernel that was waited for.
-#ifndef STEPC_PROFILE_H
-#define STEPC_PROFILE_H
+#pragma once
 
 #include "base/measurement.h"
 
@@ -31,5 +30,3 @@ double profile_kernel_seconds(Arena *arena, const Profile *profile);
 // means over the fifth of the steps that is nearest the median in length.
 void profile_thread_time(Arena *arena, const Profile *profile, const Charge *charges, int waiting,
                          double *seconds);
-
-#endif

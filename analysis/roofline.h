@@ -1,7 +1,6 @@
 // The least time that a device needs for its share of a step: each kernel takes as long as its
 // FLOPs or its bytes do, whichever is longer. Communication is free.
-#ifndef STEPC_ROOFLINE_H
-#define STEPC_ROOFLINE_H
+#pragma once
 
 #include "analysis/peak.h"
 #include "analysis/share.h"
@@ -23,5 +22,3 @@ Roofline roofline_create(Arena *arena, const Share *share, const Peak *peak);
 
 // Whether most of the group's time waits for memory.
 bool roofline_is_memory_bound(const RooflineGroup *group);
-
-#endif

@@ -1,6 +1,5 @@
 // How a step that stepc runs was built, and what runs it.
-#ifndef STEPC_SETUP_H
-#define STEPC_SETUP_H
+#pragma once
 
 #include <stdint.h>
 
@@ -37,5 +36,3 @@ typedef struct {
     Processor processor;
     Machine machine;
 } Setup;
-
-#endif

@@ -1,7 +1,6 @@
 // One device's share of a step: the plan that it runs, how often, and the memory that it holds.
 // docs/counting.md gives the assumptions.
-#ifndef STEPC_SHARE_H
-#define STEPC_SHARE_H
+#pragma once
 
 #include "analysis/counts.h"
 
@@ -48,5 +47,3 @@ Share share_of_job(Arena *arena, const Subject *subject, const Plan *whole, cons
 
 // With the cache of keys and values.
 Count share_memory(const Share *share);
-
-#endif

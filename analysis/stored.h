@@ -1,7 +1,6 @@
 // What a comparison needs of a report that was stored earlier. The file may have been edited, or be
 // from another version, so anything can be missing: then it is NaN, NULL or empty.
-#ifndef STEPC_STORED_H
-#define STEPC_STORED_H
+#pragma once
 
 #include "base/json_file.h"
 #include "base/stats.h"
@@ -49,5 +48,3 @@ typedef struct {
     LIST(StoredRun) runs; // exactly one, unless it is a sweep
     cJSON *tree;          // which holds the facts and the names
 } StoredReport;
-
-#endif

@@ -1,6 +1,5 @@
 // The model that figures are about, with no trace of the frontend that read it.
-#ifndef STEPC_SUBJECT_H
-#define STEPC_SUBJECT_H
+#pragma once
 
 #include "base/precision.h"
 #include "ir/graph.h"
@@ -29,5 +28,3 @@ const char *subject_mode(const Subject *subject);
 
 // 0 if the model has no whole number called `batch`.
 long subject_batch(const Subject *subject);
-
-#endif

@@ -1,7 +1,6 @@
 // Where a step's time goes, from what its FLOPs need at the peak to what it takes. docs/timing.md
 // gives the rules.
-#ifndef STEPC_WATERFALL_H
-#define STEPC_WATERFALL_H
+#pragma once
 
 #include "analysis/profile.h"
 #include "codegen/plan.h"
@@ -25,5 +24,3 @@ Waterfall waterfall_create(Arena *arena, const Plan *plan, const Profile *profil
                            double peak_gflops, double step_seconds);
 
 const char *waterfall_name(WaterfallPart part);
-
-#endif

@@ -1,7 +1,6 @@
 // Memory that lives as long as one compilation. Allocations are zeroed, aligned for any type and
 // freed together. They never fail: running out of memory ends the process with a message.
-#ifndef STEPC_ARENA_H
-#define STEPC_ARENA_H
+#pragma once
 
 #include <stdarg.h>
 #include <stddef.h>
@@ -47,5 +46,3 @@ char *arena_vprintf(Arena *arena, const char *format, va_list args) PRINTF_LIKE(
 // Returns `items`, or a larger copy if there is no room for one more.
 void *arena_grow(Arena *arena, void *items, int count, int *room, size_t item_size)
     __attribute__((returns_nonnull));
-
-#endif

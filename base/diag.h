@@ -1,8 +1,7 @@
 // What the user is told. A function that can fail takes a Diag, records the first error there and
 // returns false or NULL. Warnings, notes and progress go at once to the Diag's listener. Only the
 // command line prints any of them.
-#ifndef STEPC_DIAG_H
-#define STEPC_DIAG_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -64,5 +63,3 @@ const char *place_line_text(Arena *arena, Place place);
 
 // The candidate that `word` is most likely a misspelling of, or NULL if none is close.
 const char *diag_nearest(const char *word, const char *const *candidates, int count);
-
-#endif

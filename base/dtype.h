@@ -1,7 +1,6 @@
 // The types of tensors' elements, and their traits. Generated code includes this file, so it needs
 // no system header.
-#ifndef STEPC_DTYPE_H
-#define STEPC_DTYPE_H
+#pragma once
 
 typedef enum {
 #define DTYPE(NAME, ...) DTYPE_##NAME,
@@ -33,5 +32,3 @@ static inline const DTypeTraits *dtype_traits(DType dtype) {
 static inline int dtype_is_float(DType dtype) {
     return dtype_traits(dtype)->kind == NUMBER_FLOAT;
 }
-
-#endif

@@ -1,7 +1,6 @@
 // Files of the source tree that are built into the binary: examples, the layer library and the
 // runtime's source. CMakeLists.txt lists them and cmake/embed.cmake writes the table.
-#ifndef STEPC_EMBEDDED_H
-#define STEPC_EMBEDDED_H
+#pragma once
 
 #include "base/diag.h"
 
@@ -11,5 +10,3 @@ extern const int embedded_file_count;
 
 // NULL if there is no such file.
 const Source *embedded_find(const char *path);
-
-#endif

@@ -1,8 +1,7 @@
 // The one reader of JSON files. It takes them as people and Python save them: in any encoding that
 // source_read takes, with trailing commas, NaN, Infinity, 1_024 and .5. As in Python, the last of a
 // repeated key wins. Free a tree with cJSON_Delete, and before its arena.
-#ifndef STEPC_JSON_FILE_H
-#define STEPC_JSON_FILE_H
+#pragma once
 
 #include <cjson/cJSON.h>
 
@@ -27,5 +26,3 @@ const cJSON *json_file_member(const cJSON *object, const char *key);
 
 // `json` on one line, cut short if it is long, and safe to show in a message.
 const char *json_file_quote(Arena *arena, const cJSON *json);
-
-#endif

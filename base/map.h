@@ -1,7 +1,6 @@
 // A hash table from strings to pointers, in an arena. Start one with `Map map = {.arena = arena}`.
 // Keys are not copied, so they must outlive the map.
-#ifndef STEPC_MAP_H
-#define STEPC_MAP_H
+#pragma once
 
 #include "base/arena.h"
 
@@ -24,5 +23,3 @@ void map_put(Map *map, const char *key, void *value);
 // For a map that holds nothing else: the keys are numbered from 0, in the order that they first
 // come.
 size_t map_number(Map *map, const char *key);
-
-#endif

@@ -1,7 +1,6 @@
 // What is measured of a step and of its machine, as plain values. runtime/ takes the readings, and
 // analysis/ makes figures of them without knowing how they were taken.
-#ifndef STEPC_MEASUREMENT_H
-#define STEPC_MEASUREMENT_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -84,5 +83,3 @@ typedef struct {
     long executed_flops;
     bool diverged; // the last timed step's loss was not finite
 } Measurement;
-
-#endif

@@ -1,7 +1,6 @@
 // What a step's products are computed in, as --dtype and a device's data sheet name it. It differs
 // from a DType in tf32, which is a way to multiply tensors that are stored in fp32.
-#ifndef STEPC_PRECISION_H
-#define STEPC_PRECISION_H
+#pragma once
 
 #include "base/dtype.h"
 
@@ -21,5 +20,3 @@ static inline DType precision_dtype(Precision precision) {
     static const DType dtypes[] = {DTYPE_FP32, DTYPE_FP32, DTYPE_BF16, DTYPE_FP16, DTYPE_FP8};
     return dtypes[precision];
 }
-
-#endif

@@ -1,6 +1,5 @@
 // Whole numbers, rounded.
-#ifndef STEPC_ROUNDING_H
-#define STEPC_ROUNDING_H
+#pragma once
 
 #include <stdint.h>
 
@@ -21,5 +20,3 @@ static inline int64_t even_part(int64_t total, int64_t limit, int64_t unit) {
     int64_t units = limit < unit ? 1 : limit / unit;
     return round_up(divide_up(total, divide_up(total, units * unit)), unit);
 }
-
-#endif

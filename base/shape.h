@@ -1,6 +1,5 @@
 // Logical tensor shapes, and the 128-bit counts that their products need.
-#ifndef STEPC_SHAPE_H
-#define STEPC_SHAPE_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -44,5 +43,3 @@ Count count_bytes(Count elements, DType dtype);
 
 // Plain decimal digits.
 const char *count_text(Arena *arena, Count count);
-
-#endif

@@ -1,7 +1,6 @@
 // Reads text files. Whatever an editor saved, a Source comes back as valid UTF-8 with "\n" line
 // ends and no byte order mark.
-#ifndef STEPC_SOURCE_TEXT_H
-#define STEPC_SOURCE_TEXT_H
+#pragma once
 
 #include <stdint.h>
 
@@ -29,5 +28,3 @@ const char *source_impostor(const char *bytes, size_t size);
 
 // The character at `text`, which is NUL-terminated, and its length in bytes.
 uint32_t source_character(const char *text, int *length);
-
-#endif

@@ -1,6 +1,5 @@
 // Order statistics of timing samples. They resist the outliers that a shared machine produces.
-#ifndef STEPC_STATS_H
-#define STEPC_STATS_H
+#pragma once
 
 #include "base/arena.h"
 
@@ -19,5 +18,3 @@ double stats_iqr(const Spread *spread);
 
 // 0 if there are none.
 double stats_greatest(Samples samples);
-
-#endif

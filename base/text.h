@@ -1,6 +1,5 @@
 // A string that grows in an arena. Start one with `Text text = {.arena = arena}`.
-#ifndef STEPC_TEXT_H
-#define STEPC_TEXT_H
+#pragma once
 
 #include "base/arena.h"
 
@@ -28,5 +27,3 @@ const char *text_join(Arena *arena, Strings strings, const char *separator);
 
 // The shortest decimal that reads back as `value`, with a point or an exponent if it is finite.
 const char *text_of_double(Arena *arena, double value);
-
-#endif

@@ -1,6 +1,5 @@
 // Numbers as people read them.
-#ifndef STEPC_UNITS_H
-#define STEPC_UNITS_H
+#pragma once
 
 #include "base/arena.h"
 
@@ -23,5 +22,3 @@ typedef struct {
 
 // The largest unit that `flops` fills. It is plain FLOPs for 0 and NaN.
 FlopUnit units_of_flops(double flops);
-
-#endif

@@ -1,6 +1,5 @@
 // The stepc command line: reads the arguments, runs a command and prints its report.
-#ifndef STEPC_CLI_H
-#define STEPC_CLI_H
+#pragma once
 
 enum {
     STATUS_DONE = 0,
@@ -12,5 +11,3 @@ enum {
 
 // `arguments` does not include the program's name. Returns the exit status.
 int cli_main(int count, char *const *arguments);
-
-#endif

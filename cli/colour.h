@@ -1,9 +1,6 @@
 // Errors and warnings on standard error. They are in colour only on a terminal, and never when
 // NO_COLOR is set.
-#ifndef STEPC_COLOUR_H
-#define STEPC_COLOUR_H
+#pragma once
 
 // Prints whole lines. The first one's "error:", "warning:" or "note:" gets the colour.
 void colour_print(const char *message);
-
-#endif

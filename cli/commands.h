@@ -1,7 +1,6 @@
 // The commands. Each asks the driver for its figures, writes the files that are its own, and has
 // the figures rendered. Which form of the report is shown is decided afterwards.
-#ifndef STEPC_COMMANDS_H
-#define STEPC_COMMANDS_H
+#pragma once
 
 #include "cli/options.h"
 #include "report/report.h"
@@ -31,5 +30,3 @@ const Command *command_find(const char *name, Diag *diag);
 // The two that sweep.c shares with the table. The first is `run`, with its figures as well.
 bool command_run(Task *task, RunFigures *run);
 bool command_sweep(Task *task);
-
-#endif

@@ -1,6 +1,5 @@
 // The --help pages, written from the tables of commands and options.
-#ifndef STEPC_HELP_H
-#define STEPC_HELP_H
+#pragma once
 
 #include "cli/commands.h"
 
@@ -11,5 +10,3 @@ void help_command(Text *out, const Command *command);
 const char *help_usage(Arena *arena, const Command *command); // "stepc run MODEL [OPTIONS]"
 const char *help_operands(const Command *command);            // "MODEL", or "" if it has none
 void help_model_names(Text *out, const char *separator);      // of the built-in examples
-
-#endif

@@ -1,7 +1,6 @@
 // Signals. Ctrl-C ends the process with STATUS_INTERRUPTED, or else cuts short one piece of work. A
 // step cannot be stopped halfway, so that work gets a thread, and the caller stops waiting for it.
-#ifndef STEPC_INTERRUPT_H
-#define STEPC_INTERRUPT_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -19,5 +18,3 @@ bool interrupt_release(void);
 // False if Ctrl-C came first. The work may then still be running: free nothing that it uses, and
 // leave by _exit.
 bool interrupt_call(void (*work)(void *), void *context);
-
-#endif

@@ -1,6 +1,5 @@
 // The command line's options. One table describes them all, and drives both parsing and --help.
-#ifndef STEPC_OPTIONS_H
-#define STEPC_OPTIONS_H
+#pragma once
 
 #include "analysis/compare.h"
 #include "driver/driver.h"
@@ -125,5 +124,3 @@ bool option_set_axis(Arena *arena, const SweepAxis *axis, const char *value, Opt
 // Reads the arguments after the command's name. Every failure is a usage error.
 bool options_parse(Arena *arena, const Command *command, int count, char *const *arguments,
                    Options *options, Diag *diag);
-
-#endif

@@ -1,7 +1,6 @@
 // Everything that stepc writes goes through here. A file is written whole or not at all: beside
 // its destination first, and then renamed. A device or a pipe is written in place.
-#ifndef STEPC_OUTPUT_H
-#define STEPC_OUTPUT_H
+#pragma once
 
 #include <stdio.h>
 
@@ -27,5 +26,3 @@ bool output_text(const char *path, const Text *text, Diag *diag);
 
 // Creates the folder and its parents, where they are missing.
 bool output_make_folder(Arena *arena, const char *path, Diag *diag);
-
-#endif

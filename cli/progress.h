@@ -1,8 +1,7 @@
 // A progress line on standard error, for work that turns out to take more than two seconds. On a
 // terminal it is rewritten in place; a log gets a plain line now and then. A thread of its own
 // prints it, so it appears on time even in the middle of one long step.
-#ifndef STEPC_PROGRESS_H
-#define STEPC_PROGRESS_H
+#pragma once
 
 #include "base/diag.h"
 
@@ -19,5 +18,3 @@ void progress_bar(Progress *progress, long done, long count, const char *label);
 
 // Call it before anything else is printed. The line stays away until the next update.
 void progress_clear(Progress *progress);
-
-#endif

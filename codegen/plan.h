@@ -1,7 +1,6 @@
 // A step as the kernels that it runs and the memory that it takes. This is all that the figures are
 // computed from. driver/pipeline.h makes a plan, and nothing changes one afterwards.
-#ifndef STEPC_PLAN_H
-#define STEPC_PLAN_H
+#pragma once
 
 #include "ir/passes/passes.h"
 
@@ -35,5 +34,3 @@ typedef struct {
     LIST(Range) ranges;              // one for each kernel of the step, in the order that they run
     const struct Lowering *lowering; // for the targets' writers
 } Plan;
-
-#endif

@@ -1,6 +1,5 @@
 // From a source to a graph, and the options of the passes that make a plan of it.
-#ifndef STEPC_COMPILE_H
-#define STEPC_COMPILE_H
+#pragma once
 
 #include "analysis/figures.h"
 #include "driver/pipeline.h"
@@ -27,5 +26,3 @@ bool compile_model(Arena *arena, const StepOptions *options, Model *model, Subje
                    Diag *diag);
 
 PlanOptions compile_plan_options(const StepOptions *options);
-
-#endif

@@ -1,7 +1,6 @@
 // Each command's way from typed options to its figures. Nothing here prints or writes a file.
 // Whatever a function returns lives in its arena.
-#ifndef STEPC_DRIVER_H
-#define STEPC_DRIVER_H
+#pragma once
 
 #include "driver/compile.h"
 #include "runtime/measure/bench.h"
@@ -32,5 +31,3 @@ bool driver_emit(Text *out, const StepOptions *options, EmitOptions emit, Subjec
 // threads or with 0 on every core.
 bool driver_devices(Arena *arena, const char *name, long threads, long ceiling_side,
                     DeviceFigures *figures, Diag *diag);
-
-#endif

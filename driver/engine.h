@@ -1,7 +1,6 @@
 // From a graph to a program that is ready to step: compiled for its target, with its memory and the
 // first values of its tensors. The commands and the tests all run steps through it.
-#ifndef STEPC_ENGINE_H
-#define STEPC_ENGINE_H
+#pragma once
 
 #include "codegen/cpu/cpu.h"
 #include "codegen/cuda/cuda.h"
@@ -90,5 +89,3 @@ bool engine_loss(const Engine *engine, float *loss);
 // may not use that many bytes, and once there is a program also those of the results to be kept.
 bool engine_refuse_precision(Precision precision, const char *runs, Diag *diag);
 bool engine_fits_host(const Engine *engine, Count bytes);
-
-#endif

@@ -1,6 +1,5 @@
 // The passes that take a forward graph to a plan, in order.
-#ifndef STEPC_PIPELINE_H
-#define STEPC_PIPELINE_H
+#pragma once
 
 #include "codegen/plan.h"
 
@@ -23,5 +22,3 @@ bool pipeline_plan(Graph *graph, const PlanOptions *options, Plan *plan, Diag *d
 // Runs the passes up to `stop_after` and prints the IR.
 bool pipeline_print_ir(Text *out, Graph *graph, const PlanOptions *options, int stop_after,
                        Diag *diag);
-
-#endif

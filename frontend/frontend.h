@@ -1,7 +1,6 @@
 // Turns a model into a forward graph. The model is evaluated completely here, so a graph that
 // comes back has static, consistent shapes, and an output or a loss.
-#ifndef STEPC_FRONTEND_H
-#define STEPC_FRONTEND_H
+#pragma once
 
 #include "base/map.h"
 #include "ir/graph.h"
@@ -50,5 +49,3 @@ bool frontend_evaluate(Arena *arena, const Source *source, const FrontendOptions
 
 // The model's source, with the values of the Defines on its `const` lines.
 bool frontend_write_model(Text *out, const Model *model, Diag *diag);
-
-#endif

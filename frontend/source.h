@@ -1,6 +1,5 @@
 // Finds model files: on disk, among the examples and in the built-in library.
-#ifndef STEPC_SOURCE_H
-#define STEPC_SOURCE_H
+#pragma once
 
 #include "base/source_text.h"
 
@@ -21,5 +20,3 @@ const char *source_real_path(Arena *arena, const char *path);
 
 // "mlp" for "dir/mlp.model"
 const char *source_stem(Arena *arena, const char *path);
-
-#endif

@@ -3,8 +3,7 @@
 //
 // Dimensions are counted from 0 here: the caller resolves negative ones. A builder may return an
 // existing node when there is nothing to do, or make several.
-#ifndef STEPC_BUILD_H
-#define STEPC_BUILD_H
+#pragma once
 
 #include "ir/graph.h"
 
@@ -83,5 +82,3 @@ Node *ir_gather(Graph *graph, Node *x, int dim, Node *index);
 
 // The mean over the targets that are not IGNORED_TARGET. Classes are last.
 Node *ir_cross_entropy(Graph *graph, Node *logits, Node *targets);
-
-#endif

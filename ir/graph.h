@@ -1,7 +1,6 @@
 // The IR: one step of one network, as nodes with static shapes in an order that can be executed.
 // Shapes are logical; where elements lie in memory is codegen's business. build.h makes nodes.
-#ifndef STEPC_GRAPH_H
-#define STEPC_GRAPH_H
+#pragma once
 
 #include "base/diag.h"
 #include "base/dtype.h"
@@ -250,5 +249,3 @@ const char *leaf_part_name(Arena *arena, const Leaf *leaf, int64_t part);
 
 // "forward", "backward", "optimizer"
 const char *phase_name(Phase phase);
-
-#endif

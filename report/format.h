@@ -1,6 +1,5 @@
 // Figures and labelled lines, as a report prints them. The strings live in the arena of `out`.
-#ifndef STEPC_REPORT_FORMAT_H
-#define STEPC_REPORT_FORMAT_H
+#pragma once
 
 #include "base/shape.h"
 #include "base/text.h"
@@ -30,5 +29,3 @@ void format_line(Text *out, const char *label, const char *format, ...) PRINTF_L
 
 // A line for each string, with the label on the first.
 void format_lines(Text *out, const char *label, Strings strings);
-
-#endif

@@ -1,7 +1,6 @@
 // Writing a report's JSON, as cJSON objects. A figure that does not apply is NaN or NULL in C and
 // null in JSON. Counts are written as digits, since a double would round them.
-#ifndef STEPC_JSON_H
-#define STEPC_JSON_H
+#pragma once
 
 #include <cjson/cJSON.h>
 
@@ -32,5 +31,3 @@ const char *json_compact(Arena *arena, const cJSON *json);
 
 // Indented, with a line end after it.
 void json_print(Text *out, const cJSON *json);
-
-#endif

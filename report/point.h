@@ -1,6 +1,5 @@
 // A point of a sweep as people read it. Its values can be of any of JSON's types.
-#ifndef STEPC_REPORT_POINT_H
-#define STEPC_REPORT_POINT_H
+#pragma once
 
 #include "report/json.h"
 
@@ -17,5 +16,3 @@ PointCell point_cell(Arena *arena, const char *typed);
 
 // "batch=16 threads=2"
 const char *point_label(Arena *arena, const cJSON *point);
-
-#endif

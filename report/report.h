@@ -1,7 +1,6 @@
 // Figures, rendered as text for people and as JSON. Both are written from the same structs, and
 // neither is read again. docs/commands.md describes every key.
-#ifndef STEPC_REPORT_H
-#define STEPC_REPORT_H
+#pragma once
 
 #include <cjson/cJSON.h>
 #include <stdio.h>
@@ -37,5 +36,3 @@ void report_write_trace(Arena *arena, FILE *file, const RunFigures *run);
 // Reads a report of `run`, `count` or `sweep` back, with its counts exact. Delete its tree even if
 // this fails, and only after the last use of what was computed from it.
 bool report_read(Arena *arena, const char *path, StoredReport *report, Diag *diag);
-
-#endif

@@ -1,7 +1,6 @@
 // The sections that reports are made of. Each file renders one subject: `report_add_*` adds its
 // keys to the JSON, and `report_put_*` its lines to the text, leaving the last without its end.
-#ifndef STEPC_REPORT_SECTIONS_H
-#define STEPC_REPORT_SECTIONS_H
+#pragma once
 
 #include "report/format.h"
 #include "report/json.h"
@@ -57,5 +56,3 @@ void report_put_ceilings(Text *out, const RunFigures *run);
 
 // devices.c
 cJSON *report_device_json(const Device *device);
-
-#endif

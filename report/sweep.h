@@ -1,7 +1,6 @@
 // The report of `sweep`, for people and for spreadsheets. It grows by a point at a time, so that
 // each run's memory can be freed before the next begins.
-#ifndef STEPC_REPORT_SWEEP_H
-#define STEPC_REPORT_SWEEP_H
+#pragma once
 
 #include "report/report.h"
 
@@ -39,5 +38,3 @@ const char *sweep_label(const SweepReport *sweep, Strings values);
 
 // RFC 4180, with a row for each point.
 void sweep_csv(Text *out, const SweepReport *sweep);
-
-#endif

@@ -1,6 +1,5 @@
 // Text in aligned columns.
-#ifndef STEPC_TABLE_H
-#define STEPC_TABLE_H
+#pragma once
 
 #include "base/text.h"
 
@@ -22,5 +21,3 @@ void table_add_note(Table *table, const char *note);
 int table_rows_shown(int count, long limit);
 
 void table_print(Text *out, const Table *table);
-
-#endif

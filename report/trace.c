@@ -80,7 +80,7 @@ static void put_steps(Arena *arena, FILE *file, const Plan *plan, const Profile 
                         .sources = ARENA_NEW(arena, const char *, profile->kernel_count),
                         .kernel_count = profile->kernel_count};
     for (int kernel = 0; kernel < profile->kernel_count; kernel++)
-        track.sources[kernel] = place_text(arena, (&track.ranges[kernel])->origin->place);
+        track.sources[kernel] = place_text(arena, track.ranges[kernel].origin->place);
     for (int i = 0; i < profile->steps.count; i++) {
         const ProfiledStep *step = &profile->steps.items[i];
         const char *name = arena_printf(arena, "ProfilerStep#%ld", step->number);

@@ -1,7 +1,6 @@
 // Random numbers as a hash of what they are for, so that they depend on no order of evaluation:
 // threads, layouts and recomputation all see the same ones.
-#ifndef STEPC_RANDOM_H
-#define STEPC_RANDOM_H
+#pragma once
 
 #include "runtime/scalar.h"
 
@@ -23,5 +22,3 @@ PORTABLE unsigned long random_step_key(unsigned long seed, long stream, long ste
 PORTABLE float random_unit(unsigned long bits) {
     return (float)(int)(bits >> 40) * 0x1p-24F;
 }
-
-#endif

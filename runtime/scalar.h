@@ -1,6 +1,5 @@
 // The scalar arithmetic and ordering that the CPU's primitives and the CUDA kernels share.
-#ifndef STEPC_INTEGER_H
-#define STEPC_INTEGER_H
+#pragma once
 
 #ifndef PORTABLE
 #include <math.h>
@@ -69,5 +68,3 @@ PORTABLE void sort_by_expert(long n, long experts, long *order, long *places, lo
         order[places[i]] = i;
     }
 }
-
-#endif

@@ -1,6 +1,5 @@
 // Where a step's tensors are, and how far it has got. It needs no system header.
-#ifndef STEPC_STATE_H
-#define STEPC_STATE_H
+#pragma once
 
 typedef enum {
     REGION_STORED, // lasts from step to step: parameters, buffers, optimizer state, constants
@@ -16,5 +15,3 @@ typedef struct {
     long step;           // from 1
     float correction[2]; // AdamW's 1 / (1 - beta^step)
 } StepState;
-
-#endif

@@ -1,7 +1,6 @@
 // The contract between a generated step and the runtime. libtcc compiles this file with no system
 // header, so it uses plain C types; `long` has 64 bits.
-#ifndef STEPC_STEP_H
-#define STEPC_STEP_H
+#pragma once
 
 #include "base/dtype.h"
 #include "runtime/state.h"
@@ -118,5 +117,3 @@ long team_first_chunk(Worker *w, long chunks);
 long team_next_chunk(Worker *w);
 
 long clock_nanoseconds(void);
-
-#endif

@@ -2,8 +2,7 @@
 //
 // A function is drafted with marks in place of its variables' names. Two whose drafts are the same
 // differ only in their arguments, so the second becomes another call of the first.
-#ifndef STEPC_C_FUNCTION_H
-#define STEPC_C_FUNCTION_H
+#pragma once
 
 #include "base/map.h"
 #include "codegen/c/text.h"
@@ -64,5 +63,3 @@ FunctionCall function_finish(Function *function, FunctionSet *set, const Kernel 
 
 // Each as `MACRO(name, parameters) {...}`, under its source lines.
 void function_set_write(Text *out, const FunctionSet *set, const char *macro);
-
-#endif

@@ -1,6 +1,5 @@
 // Names for the emitted code, after the model's own.
-#ifndef STEPC_C_NAMES_H
-#define STEPC_C_NAMES_H
+#pragma once
 
 #include "base/map.h"
 #include "codegen/lower/place.h"
@@ -20,5 +19,3 @@ const char **names_tensors(const Lowering *low, const Placement *placement);
 // What a kernel calls an op's input, whichever layer it runs for: "weight", "grad", "x". It holds
 // none of the model's text.
 const char *names_input(Arena *arena, const Node *reader, int input);
-
-#endif

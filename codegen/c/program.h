@@ -1,7 +1,6 @@
 // What the emitted code of every target has: the model's tensors by name, its step as a list of
 // calls, and the table through which the runtime finds them. runtime/emitted/ has the macros.
-#ifndef STEPC_C_PROGRAM_H
-#define STEPC_C_PROGRAM_H
+#pragma once
 
 #include "codegen/c/function.h"
 #include "codegen/lower/place.h"
@@ -61,5 +60,3 @@ void c_declare_tensors(Code *code, const CProgram *program);
 
 // Defines `step_program`, with `fields` after those that every target has.
 void c_write_step_program(Text *out, const CProgram *program, int threads, const char *fields);
-
-#endif

@@ -69,6 +69,10 @@ static bool first_time(Paster *paster, const char *path) {
     return true;
 }
 
+static bool ends_blank(const Text *text) {
+    return text->length < 2 || strcmp(text->data + text->length - 2, "\n\n") == 0;
+}
+
 void c_paste(Paster *paster, const char *path) {
     static const char include[] = "#include \"";
     const Source *file = embedded_find(path);
@@ -80,13 +84,14 @@ void c_paste(Paster *paster, const char *path) {
         if (strncmp(line, include, strlen(include)) == 0) {
             const char *name = line + strlen(include);
             c_paste(paster, arena_string(paster->out->arena, name, strcspn(name, "\"")));
-        } else {
+        } else if (strncmp(line, "#pragma once\n", length + 1) != 0 &&
+                   (length || !ends_blank(paster->out))) {
             text_append(paster->out, line, length);
             text_put(paster->out, "\n");
         }
         line += length + (line[length] == '\n');
     }
-    if (strcmp(paster->out->data + paster->out->length - 2, "\n\n") != 0)
+    if (!ends_blank(paster->out))
         text_put(paster->out, "\n");
 }
 

@@ -1,6 +1,5 @@
 // Pieces of C source. Whatever comes from a model passes through here, and so stays data.
-#ifndef STEPC_C_TEXT_H
-#define STEPC_C_TEXT_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -43,5 +42,3 @@ void code_paste(Code *code, const char *draft);
 
 // Closes an initialiser.
 void code_close_list(Code *code);
-
-#endif

@@ -1,6 +1,5 @@
 // The CPU target: a plan as C that calls the primitives of runtime/tile/.
-#ifndef STEPC_CODEGEN_CPU_H
-#define STEPC_CODEGEN_CPU_H
+#pragma once
 
 #include "codegen/plan.h"
 
@@ -22,5 +21,3 @@ bool cpu_write_step(Text *out, const Plan *plan, const CpuTarget *target, Diag *
 // A whole program: the step, the runtime that it needs, and a main function.
 bool cpu_write_program(Text *out, const Plan *plan, const CpuTarget *target, uint64_t seed,
                        Diag *diag);
-
-#endif

@@ -5,8 +5,7 @@
 // large, in chunks that they can steal from each other. A job is a block of rows and columns at one
 // place in the outer dimensions. Its anchor computes the whole block, which fits in L2. The
 // epilogue then takes it a strip of rows at a time, which fits in L1.
-#ifndef STEPC_CPU_SCHEDULE_H
-#define STEPC_CPU_SCHEDULE_H
+#pragma once
 
 #include "codegen/cpu/cpu.h"
 #include "codegen/lower/place.h"
@@ -125,5 +124,3 @@ ScoreBlock cpu_score_block(const CpuSchedule *cpu, const Node *attention);
 
 // barriers.c, once the buffers are placed
 void cpu_place_barriers(CpuSchedule *cpu);
-
-#endif

@@ -1,7 +1,6 @@
 // Writes one kernel as a C function. kernel.c has its loops, table.c says what writes each op's
 // call inside them, and operand.c has the arguments of those.
-#ifndef STEPC_CPU_WRITER_H
-#define STEPC_CPU_WRITER_H
+#pragma once
 
 #include <inttypes.h>
 
@@ -72,5 +71,3 @@ CpuCall cpu_write_rows, cpu_write_take, cpu_write_take_grad;
 CpuCall cpu_start_product, cpu_write_matmul, cpu_write_expert_matmul, cpu_write_expert_outer;
 CpuCall cpu_declare_heads, cpu_write_attention;
 CpuCall cpu_declare_slide, cpu_write_window;
-
-#endif

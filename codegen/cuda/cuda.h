@@ -1,6 +1,5 @@
 // The CUDA target: a plan as CUDA kernels, and the host code that launches them and calls cuBLAS.
-#ifndef STEPC_CODEGEN_CUDA_H
-#define STEPC_CODEGEN_CUDA_H
+#pragma once
 
 #include "base/precision.h"
 #include "codegen/plan.h"
@@ -20,5 +19,3 @@ bool cuda_write_step(Text *device, Text *host, const Plan *plan, const CudaTarge
 // A whole program for nvcc.
 bool cuda_write_program(Text *out, const Plan *plan, const CudaTarget *target, uint64_t seed,
                         Diag *diag);
-
-#endif

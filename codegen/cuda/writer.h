@@ -4,8 +4,7 @@
 //
 // Tensors stay in fp32. A product reads its operands where they lie if cuBLAS can, and otherwise
 // from a dense copy in work space, which is also where they are narrowed to bf16 or fp16.
-#ifndef STEPC_CUDA_WRITER_H
-#define STEPC_CUDA_WRITER_H
+#pragma once
 
 #include <inttypes.h>
 
@@ -125,5 +124,3 @@ CudaElement cuda_define_take;
 
 // epilogue.c: all of the plan's kernel but an anchor that has launches of its own.
 void cuda_write_epilogue(CudaWriter *cuda);
-
-#endif

@@ -1,6 +1,5 @@
 // Plans offsets in one arena for extents that come and go. Each call takes constant time.
-#ifndef STEPC_ALLOCATOR_H
-#define STEPC_ALLOCATOR_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -24,5 +23,3 @@ typedef struct {
 
 Extent *allocator_take(Allocator *allocator, int64_t size);
 void allocator_give_back(Allocator *allocator, Extent *extent);
-
-#endif

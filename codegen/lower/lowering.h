@@ -4,8 +4,7 @@
 // own (a matmul, a lookup), and then an epilogue of ops that go element by element: maps,
 // reductions and in-place updates. A value that no other kernel reads never goes to memory. Where
 // scatters fuse, a lookup's gradient can be in an epilogue too: it reads its inputs whole.
-#ifndef STEPC_LOWERING_H
-#define STEPC_LOWERING_H
+#pragma once
 
 #include "base/rounding.h"
 #include "codegen/lower/rules.h"
@@ -160,5 +159,3 @@ DimSet kernel_innermost(const Kernel *kernel);
 
 // A reduction is complete within a tile, and so usable there, only if it runs along its rows.
 bool kernel_reduces_rows(const Kernel *kernel, const Node *reduction);
-
-#endif

@@ -1,6 +1,5 @@
 // Gives every buffer its offset. Those in the arena share memory when their lifetimes allow.
-#ifndef STEPC_PLACE_H
-#define STEPC_PLACE_H
+#pragma once
 
 #include "codegen/lower/lowering.h"
 
@@ -23,5 +22,3 @@ void placement_finish(Placement *placement, const Lowering *low);
 
 // What a buffer takes up, with its padding.
 int64_t placement_bytes(const Buffer *buffer);
-
-#endif

@@ -1,7 +1,6 @@
 // What a target says before a plan is made: how its primitives want their operands laid out, and
 // what it can fuse. So a plan's kernels and buffers are the target's own, and it changes none.
-#ifndef STEPC_RULES_H
-#define STEPC_RULES_H
+#pragma once
 
 #include "codegen/lower/view.h"
 #include "codegen/plan.h"
@@ -51,5 +50,3 @@ struct TargetRules {
     AnchorRule (*anchor)(Op op);
     Fusion fusion;
 };
-
-#endif

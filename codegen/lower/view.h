@@ -1,6 +1,5 @@
 // Where a tensor's elements lie: a buffer, an offset and a stride for each dimension.
-#ifndef STEPC_VIEW_H
-#define STEPC_VIEW_H
+#pragma once
 
 #include "base/shape.h"
 
@@ -47,5 +46,3 @@ bool view_merges(const View *view, const Shape *shape, DimSet dims, Order order)
 int64_t view_merged_stride(const View *view, const Shape *shape, DimSet dims);
 
 int64_t dims_size(const Shape *shape, DimSet dims);
-
-#endif

@@ -1,7 +1,6 @@
 // The functions that the language has built in, in tables by kind. Layers are not here: they are
 // blocks in library/layers.model, over primitives whose names start with an underscore.
-#ifndef STEPC_BUILTIN_H
-#define STEPC_BUILTIN_H
+#pragma once
 
 #include "frontend/language/eval.h"
 
@@ -27,5 +26,3 @@ extern const Builtin builtins_value[];
 
 // A dimension of `x`, which counts from the end if it is negative.
 bool builtin_dim(Evaluator *ev, const Node *x, Value given, int *dim);
-
-#endif

@@ -1,7 +1,6 @@
 // Reads the value of one setting from a Hugging Face config, by the comment on its `const` line:
 //     const window = 4096    # config: attention.window, len(windows), sliding_window; nullable
-#ifndef STEPC_CONFIG_H
-#define STEPC_CONFIG_H
+#pragma once
 
 #include "base/json_file.h"
 #include "frontend/language/const_lines.h"
@@ -19,5 +18,3 @@ const cJSON *config_get(const Config *config, const char *key);
 
 // Sets the line's replacement and `*key`, where that came from, unless the config gives nothing.
 bool config_fill(const Config *config, ConstLine *line, const char **key);
-
-#endif

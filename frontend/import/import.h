@@ -1,7 +1,6 @@
 // Imports a Hugging Face config: the text of frontend/families/MODEL_TYPE.model, with the config's
 // values on its `const` lines. Nothing here knows any one family. See docs/importing.md.
-#ifndef STEPC_IMPORT_H
-#define STEPC_IMPORT_H
+#pragma once
 
 #include "frontend/frontend.h"
 
@@ -24,5 +23,3 @@ bool import_config(Arena *arena, const char *name, Import *import, Diag *diag);
 
 // Adds to an error from evaluating the import which file and keys it goes back to.
 void import_explain(Arena *arena, const Import *import, const FrontendOptions *options, Diag *diag);
-
-#endif

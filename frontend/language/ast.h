@@ -1,6 +1,5 @@
 // The syntax tree of a model file, and the parser that makes it. Every node knows its place.
-#ifndef STEPC_AST_H
-#define STEPC_AST_H
+#pragma once
 
 #include "base/map.h"
 #include "frontend/language/hints.h"
@@ -122,5 +121,3 @@ typedef struct {
 const File *parse_file(Arena *arena, const Source *source, Diag *diag);
 const Block *parse_signature(Arena *arena, const Source *source, Diag *diag); // "f(x, n = 1)"
 const Expr *parse_lone_expression(Arena *arena, const Source *source, Diag *diag);
-
-#endif

@@ -1,6 +1,5 @@
 // Gives a file's settings other values by editing its text, and leaves everything else as it was.
-#ifndef STEPC_CONST_LINES_H
-#define STEPC_CONST_LINES_H
+#pragma once
 
 #include "frontend/language/ast.h"
 
@@ -20,5 +19,3 @@ ConstLines const_lines_find(Arena *arena, const File *file);
 // Appends the text of `file`, with the replacements as literals. Whatever a string holds, it stays
 // one string.
 void const_lines_rewrite(Text *out, const File *file, ConstLines lines);
-
-#endif

@@ -1,7 +1,6 @@
 // The evaluator: it runs a syntax tree and leaves nodes in a graph. A function that fails records
 // the error and returns false, NULL or MISSING; nothing is evaluated after that.
-#ifndef STEPC_EVAL_H
-#define STEPC_EVAL_H
+#pragma once
 
 #include "frontend/frontend.h"
 #include "frontend/language/ast.h"
@@ -132,5 +131,3 @@ bool eval_check_defines(Evaluator *ev, const File *file);
 bool eval_load_library(Evaluator *ev);
 bool eval_main(Evaluator *ev, const File *file);
 bool eval_use(Evaluator *ev, const char *name);
-
-#endif

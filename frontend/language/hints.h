@@ -1,7 +1,6 @@
 // Notes under an error that name its likely cause: a habit from another language, a character
 // that a word processor put in, a misspelling.
-#ifndef STEPC_HINTS_H
-#define STEPC_HINTS_H
+#pragma once
 
 #include "base/diag.h"
 #include "base/map.h"
@@ -14,5 +13,3 @@ bool hints_suggest(Diag *diag, const char *written, Strings candidates);
 
 // Adds the keys of `map`, but for the primitives, which start with an underscore.
 void hints_add_keys(Arena *arena, Strings *words, const Map *map);
-
-#endif

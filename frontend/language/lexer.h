@@ -1,7 +1,6 @@
 // Cuts a source into tokens, one at a time. A copy of a Lexer goes on independently, which is how
 // the parser looks ahead. After an error there is nothing but TOKEN_END.
-#ifndef STEPC_LEXER_H
-#define STEPC_LEXER_H
+#pragma once
 
 #include <stdint.h>
 
@@ -37,5 +36,3 @@ Token lexer_next(Lexer *lexer);
 // Strings hold expressions, so the parser drives them. After the symbol `"`, or the `}` that ends
 // an expression, this reads text. It returns true after a `{`, and false after the closing quote.
 bool lexer_string_piece(Lexer *lexer, Place opening, const char **text);
-
-#endif

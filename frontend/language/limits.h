@@ -1,7 +1,6 @@
 // How far a model may go. Each limit is well above real use, and together they make any evaluation
 // end within a few seconds and a gigabyte. docs/limits.md lists them for users.
-#ifndef STEPC_LIMITS_H
-#define STEPC_LIMITS_H
+#pragma once
 
 #include "ir/graph.h"
 
@@ -25,5 +24,3 @@ enum {
     MAX_EXPERT_MATRICES = 500000, // each is a tensor of its own in the generated code
     MAX_MEMORY = 600 << 20,
 };
-
-#endif

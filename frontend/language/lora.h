@@ -1,6 +1,5 @@
 // Which layers get a LoRA adapter. The adapter itself is in library/layers.model.
-#ifndef STEPC_LORA_H
-#define STEPC_LORA_H
+#pragma once
 
 #include "frontend/language/eval.h"
 
@@ -11,5 +10,3 @@ int64_t lora_rank_here(Evaluator *ev);
 
 // Fails if a target matched no layer.
 bool lora_check(Evaluator *ev);
-
-#endif

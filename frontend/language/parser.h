@@ -1,7 +1,6 @@
 // What the two halves of the parser share. After an error every token is TOKEN_END, so parsing
 // runs out by itself: functions return some node regardless, and only the entry points check.
-#ifndef STEPC_PARSER_H
-#define STEPC_PARSER_H
+#pragma once
 
 #include "frontend/language/ast.h"
 #include "frontend/language/lexer.h"
@@ -51,5 +50,3 @@ Expr *parse_expressions(Parser *p);
 
 // The items after the bracket `open`, as a list.
 Expr *parse_list(Parser *p, Token open);
-
-#endif

@@ -1,6 +1,5 @@
 // What expressions evaluate to. Values are small, passed by copy, and never change.
-#ifndef STEPC_VALUE_H
-#define STEPC_VALUE_H
+#pragma once
 
 #include "ir/graph.h"
 
@@ -90,5 +89,3 @@ const char *value_describe_kinds(Arena *arena, KindSet kinds);
 
 // The kinds that a word stands for in a block's parameter list, or 0.
 KindSet value_kinds_named(const char *word);
-
-#endif

@@ -1,7 +1,6 @@
 // What defines an op, and the helpers that its rules share. The ops themselves are in the other
 // files of this folder, each with its builder beside it.
-#ifndef STEPC_OP_H
-#define STEPC_OP_H
+#pragma once
 
 #include "ir/build.h"
 
@@ -86,5 +85,3 @@ void backward_add(Backward *back, Node *input, Node *g);
 
 // Adds `g` to a slice of the gradient of `input`. Slices that fit together become one concat.
 void backward_add_slice(Backward *back, Node *input, Node *g, int dim, int64_t start);
-
-#endif

@@ -1,6 +1,5 @@
 // The passes over a graph, in the order that they run. driver/pipeline.c drives them.
-#ifndef STEPC_PASSES_H
-#define STEPC_PASSES_H
+#pragma once
 
 #include "ir/graph.h"
 
@@ -36,5 +35,3 @@ void ir_print(Text *out, const Graph *graph);
 
 // One node, with no line end.
 void ir_print_node(Text *out, const Node *node);
-
-#endif

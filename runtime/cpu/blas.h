@@ -1,7 +1,6 @@
 // OpenBLAS, loaded on demand and set to one thread, so that our team can call it and it starts no
 // workers of its own.
-#ifndef STEPC_BLAS_H
-#define STEPC_BLAS_H
+#pragma once
 
 #include "base/diag.h"
 #include "runtime/tile/tile.h"
@@ -14,5 +13,3 @@ typedef struct {
 
 // The library stays loaded, so there is nothing to destroy.
 bool blas_load(Blas *blas, Diag *diag);
-
-#endif

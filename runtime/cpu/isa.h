@@ -1,6 +1,5 @@
 // The builds of the tile primitives, one for each instruction set, and the choice among them.
-#ifndef STEPC_ISA_H
-#define STEPC_ISA_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -27,5 +26,3 @@ const Isa *isa_find(const char *name);
 
 // The generic primitives at AVX-512's width and tile shapes. Only the tests link it.
 extern const Isa isa_generic_wide;
-
-#endif

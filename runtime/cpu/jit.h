@@ -1,7 +1,6 @@
 // Compiles a generated step in this process with libtcc, which needs no file to do it.
 // Use it from one thread only.
-#ifndef STEPC_JIT_H
-#define STEPC_JIT_H
+#pragma once
 
 #include "base/diag.h"
 #include "runtime/cpu/isa.h"
@@ -22,5 +21,3 @@ void jit_destroy(Jit *jit);
 // Valid until the Jit is destroyed.
 const StepProgram *jit_program(const Jit *jit);
 const void *jit_find(const Jit *jit, const char *name);
-
-#endif

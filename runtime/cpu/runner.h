@@ -1,7 +1,6 @@
 // Executes a compiled step: owns its memory, its threads and its state. Nothing is allocated in a
 // step, and the same seed and thread count give the same bits.
-#ifndef STEPC_RUNNER_H
-#define STEPC_RUNNER_H
+#pragma once
 
 #include "runtime/cpu/team.h"
 #include "runtime/tensors/tensor.h"
@@ -41,5 +40,3 @@ long runner_executed_flops(Runner *runner);
 
 // The first index that was out of range, or NULL. The results are wrong from that step on.
 const Fault *runner_fault(Runner *runner);
-
-#endif

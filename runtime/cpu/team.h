@@ -1,7 +1,6 @@
 // A team of persistent threads. The calling thread is worker 0. A waiting worker spins briefly,
 // then yields, then sleeps. While they work, all flush subnormal numbers to zero.
-#ifndef STEPC_TEAM_H
-#define STEPC_TEAM_H
+#pragma once
 
 #include <stddef.h>
 
@@ -23,5 +22,3 @@ void team_run(Team *team, TeamJob *job, void *context);
 // Zeroed, page-aligned memory, on huge pages where they are offered. NULL if there is none.
 void *pages_create(size_t bytes);
 void pages_destroy(void *pages, size_t bytes);
-
-#endif

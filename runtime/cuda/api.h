@@ -1,8 +1,7 @@
 // All that stepc uses of CUDA 13, declared here so that it builds without the toolkit. The names
 // are the versioned ones: the old names still resolve, to functions that mean something else.
 // Nothing here clashes with the toolkit's headers, so a test can include both and compare them.
-#ifndef STEPC_CUDA_API_H
-#define STEPC_CUDA_API_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -143,5 +142,3 @@ typedef void CuptiComplete(CudaContext context, uint32_t stream, uint8_t *buffer
     X(CudaStatus, cuptiActivityGetNextRecord, (uint8_t *, size_t, CuptiRecord **))                 \
     X(CudaStatus, cuptiActivityGetNumDroppedRecords, (CudaContext, uint32_t, size_t *))
 // clang-format on
-
-#endif

@@ -1,7 +1,6 @@
 // The first GPU that the driver shows, with one stream on it. The card owns the memory and the
 // events that are made here. Failures go to its Diag, and after one nothing more is done.
-#ifndef STEPC_CUDA_CARD_H
-#define STEPC_CUDA_CARD_H
+#pragma once
 
 #include "runtime/cuda/library.h"
 
@@ -50,5 +49,3 @@ double card_milliseconds(Card *card, CudaEvent start, CudaEvent end);
 
 // The stream's own clock. It waits for the stream, and stands still while it is being read.
 long card_nanoseconds(Card *card);
-
-#endif

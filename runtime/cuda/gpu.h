@@ -1,8 +1,7 @@
 // Executes a compiled step on a card, as a Runner does on the CPU. A Runner with the same regions
 // is its mirror in the host's memory: tensors are filled, written and read there.
 // Failures go to the card's Diag, and after one nothing more is done.
-#ifndef STEPC_CUDA_GPU_H
-#define STEPC_CUDA_GPU_H
+#pragma once
 
 #include "runtime/cpu/jit.h"
 #include "runtime/cpu/runner.h"
@@ -62,5 +61,3 @@ void gpu_fetch(Gpu *gpu, Runner *mirror, const StepTensor *tensor);
 
 // As runner_fault.
 const Fault *gpu_fault(Gpu *gpu);
-
-#endif

@@ -1,6 +1,5 @@
 // What cuBLAS can do on a card, by the same call as a step's products: the ceiling for its MFU.
-#ifndef STEPC_CUDA_GPU_CEILING_H
-#define STEPC_CUDA_GPU_CEILING_H
+#pragma once
 
 #include "runtime/cuda/product.h"
 
@@ -16,5 +15,3 @@ GpuCeiling gpu_ceiling_create(Card *card, Precision precision, long n);
 
 // GFLOP/s of one short sample.
 double gpu_ceiling_sample(const GpuCeiling *ceiling);
-
-#endif

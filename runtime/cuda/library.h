@@ -1,6 +1,5 @@
 // NVIDIA's libraries, loaded at run time, and the checking of every call into them.
-#ifndef STEPC_CUDA_LIBRARY_H
-#define STEPC_CUDA_LIBRARY_H
+#pragma once
 
 #include "base/diag.h"
 #include "runtime/cuda/api.h"
@@ -38,5 +37,3 @@ static inline bool cuda_failed(const Cuda *cuda) {
 static inline bool cuda_skip(void) {
     return false;
 }
-
-#endif

@@ -1,6 +1,5 @@
 // Matrix products by cuBLAS.
-#ifndef STEPC_CUDA_PRODUCT_H
-#define STEPC_CUDA_PRODUCT_H
+#pragma once
 
 #include "runtime/cuda/card.h"
 #include "runtime/cuda/program.h"
@@ -9,5 +8,3 @@
 void product_issue(Card *card, Precision precision, const GpuProduct *product);
 
 long product_flops(const GpuProduct *product);
-
-#endif

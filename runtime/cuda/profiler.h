@@ -1,7 +1,6 @@
 // Times each range of a step on a GPU. CUPTI gives the kernels' own durations. Once it has failed,
 // events between the ranges stand in, and their times include the gaps between launches.
-#ifndef STEPC_CUDA_PROFILER_H
-#define STEPC_CUDA_PROFILER_H
+#pragma once
 
 #include "runtime/cuda/gpu.h"
 
@@ -19,5 +18,3 @@ void gpu_profiler_start(GpuProfiler *profiler, Gpu *gpu);
 // Runs a step, and fills a mark for each range. The marks are laid end to end, so that they add up
 // to the kernels' time. Those of the step in which CUPTI fails mean nothing.
 void gpu_profiler_step(GpuProfiler *profiler, Mark *marks);
-
-#endif

@@ -1,8 +1,7 @@
 // The contract between a generated CUDA step and the runtime. The step's host side defines
 // `gpu_program`, and also `step_program` for its sizes and tensors, with no functions in it.
 // It is plain C that is also C++.
-#ifndef STEPC_CUDA_PROGRAM_H
-#define STEPC_CUDA_PROGRAM_H
+#pragma once
 
 #include "base/precision.h"
 #include "runtime/cuda/state.h"
@@ -45,5 +44,3 @@ typedef struct {
     void (*prepare)(Gpu *gpu, const GpuMemory *s);
     void (*step)(Gpu *gpu, const GpuMemory *s);
 } GpuProgram;
-
-#endif

@@ -1,7 +1,6 @@
 // What a step's CUDA kernels and its host side both know. NVRTC and libtcc compile this file with
 // no system header.
-#ifndef STEPC_CUDA_STATE_H
-#define STEPC_CUDA_STATE_H
+#pragma once
 
 #include "runtime/state.h"
 
@@ -31,5 +30,3 @@ typedef struct {
     long next;    // the next token with the same id, or the number of tokens
     long repeats; // whether an earlier token has it
 } GpuLink;
-
-#endif

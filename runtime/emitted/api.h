@@ -2,8 +2,7 @@
 //
 // Build this file with -DSTEP_NO_MAIN beside yours. To get only these declarations there, define
 // STEP_HEADER_ONLY and include it.
-#ifndef STEPC_API_H
-#define STEPC_API_H
+#pragma once
 
 #ifdef __cplusplus
 extern "C" {
@@ -32,6 +31,4 @@ const char *step_run(Step *step);
 
 #ifdef __cplusplus
 }
-#endif
-
 #endif

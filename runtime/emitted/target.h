@@ -1,6 +1,5 @@
 // What api.c and main.c need of a target, besides step_create and step_destroy.
-#ifndef STEPC_EMITTED_TARGET_H
-#define STEPC_EMITTED_TARGET_H
+#pragma once
 
 #include "runtime/emitted/api.h"
 #include "runtime/tensors/tensor.h"
@@ -21,5 +20,3 @@ Fault target_step(Step *step);
 
 // Takes a step, and returns its time.
 double target_milliseconds(Step *step);
-
-#endif

@@ -1,7 +1,6 @@
 // A step, set up to be measured on one kind of device. It is all that the measuring loop
 // (driver/measure.h) knows of that device.
-#ifndef STEPC_BENCH_H
-#define STEPC_BENCH_H
+#pragma once
 
 #include "base/diag.h"
 #include "runtime/measure/schedule.h"
@@ -51,5 +50,3 @@ long bench_input_copies(const Bench *bench, size_t copy_bytes);
 
 // Copies the marks, so that every step writes to the same ones and the warm-up has paged them in.
 void bench_keep_marks(const Bench *bench, long number, Profile *profile);
-
-#endif

@@ -1,7 +1,6 @@
 // What this machine can do on a team's threads: the ceilings for MFU. They are sampled a round at a
 // time, so that a step can take turns with them.
-#ifndef STEPC_CEILING_H
-#define STEPC_CEILING_H
+#pragma once
 
 #include "base/measurement.h"
 #include "runtime/cpu/blas.h"
@@ -28,5 +27,3 @@ void ceiling_stop(CeilingSampler *sampler);
 // Bytes a second read from main memory: the best sweep in `seconds` over lines that were evicted
 // from every cache, so that no buffer larger than the caches is needed. NaN if there is no memory.
 double ceiling_bandwidth(Team *team, double seconds);
-
-#endif

@@ -1,7 +1,6 @@
 // A step on this machine's cores, set up to be measured: with warm or flushed caches, and with one
 // copy of the inputs or several in rotation.
-#ifndef STEPC_CPU_BENCH_H
-#define STEPC_CPU_BENCH_H
+#pragma once
 
 #include "base/shape.h"
 #include "runtime/cpu/isa.h"
@@ -18,5 +17,3 @@ typedef struct {
 
 // Measures the bandwidth too. NULL after an error. Stop it before the runner is destroyed.
 Bench *cpu_bench_create(Arena *arena, RunnableStep step, const MeasureOptions *options, Diag *diag);
-
-#endif

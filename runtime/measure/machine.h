@@ -1,7 +1,6 @@
 // What this process may use of the machine that it runs on. In a container that is often far less
 // than the machine has.
-#ifndef STEPC_MACHINE_H
-#define STEPC_MACHINE_H
+#pragma once
 
 #include "base/measurement.h"
 
@@ -19,5 +18,3 @@ CgroupLimits machine_cgroup_limits(Arena *arena, const char *root);
 // Running totals, of which only the differences mean anything. `root` is as above.
 CpuUse machine_cpu_use(Arena *arena, const char *root);
 CpuUse machine_cpu_use_between(CpuUse before, CpuUse after);
-
-#endif

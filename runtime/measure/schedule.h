@@ -1,8 +1,7 @@
 // Which steps the profiler records, as in torch.profiler.schedule: after `skip_first` steps come
 // cycles of `wait` plain steps, `warmup` steps that are profiled and thrown away, and `active`
 // ones.
-#ifndef STEPC_SCHEDULE_H
-#define STEPC_SCHEDULE_H
+#pragma once
 
 typedef struct {
     long skip_first, wait, warmup, active;
@@ -16,5 +15,3 @@ ScheduleAction schedule_action(const Schedule *schedule, long step);
 
 // The steps that it takes to finish the first cycle.
 long schedule_least_steps(const Schedule *schedule);
-
-#endif

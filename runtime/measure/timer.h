@@ -2,8 +2,7 @@
 // blocks so long that reading the clock does not count, and yet short enough to leave many samples.
 // The fixed protocol of kernel benchmarks takes one sample from each trial: the mean of its calls.
 // Either goes in rounds, so that other measurements can take turns with it.
-#ifndef STEPC_TIMER_H
-#define STEPC_TIMER_H
+#pragma once
 
 #include "base/measurement.h"
 
@@ -41,5 +40,3 @@ void timer_round(Timer *timer);
 
 // The share that profiling adds to a call. NaN if no call was profiled.
 double timer_profile_overhead(const Timer *timer);
-
-#endif

@@ -1,6 +1,5 @@
 // The tensors of one or more safetensors files, as the Hugging Face hub lays them out in a folder.
-#ifndef STEPC_CHECKPOINT_H
-#define STEPC_CHECKPOINT_H
+#pragma once
 
 #include "base/map.h"
 #include "runtime/tensors/safetensors.h"
@@ -25,5 +24,3 @@ bool checkpoint_folder_has_weights(Arena *arena, const char *folder);
 // the old names of LayerNorm's parameters.
 const SafeTensor *checkpoint_find(const Checkpoint *checkpoint, const char *name);
 const SafeTensor *checkpoint_find_alike(const Checkpoint *checkpoint, const char *name);
-
-#endif

@@ -1,6 +1,5 @@
 // The element types of stored tensors, and their conversion to the floats and longs of a step.
-#ifndef STEPC_ELEMENT_H
-#define STEPC_ELEMENT_H
+#pragma once
 
 #include <stddef.h>
 
@@ -17,5 +16,3 @@ const ElementType *element_type_find(const char *name);
 
 // Fills `out` with floats or with longs, whichever the type has a reader for.
 void element_convert(const ElementType *type, const void *elements, long count, void *out);
-
-#endif

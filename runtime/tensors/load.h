@@ -1,7 +1,6 @@
 // Gives a step's tensors their first values: from files, or else from the seed. A file must hold
 // every tensor of its kind and scope, so that nothing is left random by accident.
-#ifndef STEPC_LOAD_H
-#define STEPC_LOAD_H
+#pragma once
 
 #include "base/diag.h"
 #include "base/shape.h"
@@ -28,5 +27,3 @@ Shape load_tensor_shape(const StepTensor *tensor);
 
 // The size of what runner_read and runner_write exchange.
 size_t load_tensor_bytes(const StepTensor *tensor);
-
-#endif

@@ -1,7 +1,6 @@
 // Reads and writes the safetensors format. A file is mapped, not loaded, and is checked completely
 // when it is opened: afterwards every tensor's bytes are known to be there.
-#ifndef STEPC_SAFETENSORS_H
-#define STEPC_SAFETENSORS_H
+#pragma once
 
 #include <stdio.h>
 
@@ -30,5 +29,3 @@ const SafeTensor *safetensors_find(const Safetensors *file, const char *name);
 
 // The names must differ. A failed write is left in the file's error flag.
 void safetensors_write(FILE *file, const SafeTensor *tensors, int count);
-
-#endif

@@ -1,7 +1,6 @@
 // Where a StepTensor's elements are, and their first values. It is plain C that is also C++, so
 // that a step starts from the same numbers on every target.
-#ifndef STEPC_TENSOR_H
-#define STEPC_TENSOR_H
+#pragma once
 
 #include <math.h>
 #include <string.h>
@@ -68,5 +67,3 @@ static inline void tensor_fill_element(const StepTensor *t, unsigned long key, c
     else
         *(long *)element = (long)tensor_initial_value(t, bits, index);
 }
-
-#endif

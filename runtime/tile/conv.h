@@ -1,8 +1,7 @@
 // Direct convolution on the matmul's microkernel. A tile's rows are pixels, read where they lie,
 // and each tap is a run of outer products over the channels. Pixels share a tile if the same taps
 // reach them, so neither borders nor a transposed convolution's strides cost a wasted product.
-#ifndef STEPC_CONV_H
-#define STEPC_CONV_H
+#pragma once
 
 #include "runtime/tile/kinds.h"
 #include "runtime/tile/matmul.h"
@@ -210,5 +209,3 @@ PRIMITIVE void tile_conv_transpose(Worker *w, const Slide *s, BLOCK, const float
     convolve(w, 1, s, PASS_BLOCK, y, weight);
     prefetch_forget(w, 0);
 }
-
-#endif

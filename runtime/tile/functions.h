@@ -1,7 +1,6 @@
 // The functions that the table of elementwise ops is written in. They are good to a few units in
 // the last place, and treat infinities and NaN as PyTorch does.
-#ifndef STEPC_FUNCTIONS_H
-#define STEPC_FUNCTIONS_H
+#pragma once
 
 #include "runtime/scalar.h"
 #include "runtime/tile/simd.h"
@@ -144,5 +143,3 @@ static Vec each_pair(float (*function)(float, float), Vec a, Vec b) {
 #define vec_pow(a, b) each_pair(powf, a, b)
 #define vec_mod(a, b) each_pair(float_mod, a, b)
 #define vec_floordiv(a, b) each_pair(float_floordiv, a, b)
-
-#endif

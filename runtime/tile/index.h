@@ -1,6 +1,5 @@
 // The primitives that follow integer indices, and check them.
-#ifndef STEPC_INDEX_H
-#define STEPC_INDEX_H
+#pragma once
 
 #include "runtime/tile/functions.h"
 
@@ -59,5 +58,3 @@ PRIMITIVE void tile_check_divisor(Worker *w, const char *place, long rows, long 
             if (!x[i * x_row + j * x_col])
                 in_range(w, place, 0, 0);
 }
-
-#endif

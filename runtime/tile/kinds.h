@@ -1,6 +1,5 @@
 // Sorts a convolution's pixels by the taps that reach them.
-#ifndef STEPC_KINDS_H
-#define STEPC_KINDS_H
+#pragma once
 
 #include "runtime/tile/window.h"
 
@@ -69,5 +68,3 @@ static void sort_pixels(Sorted *s, const Slide *slide, int transposed, Span pixe
     }
     s->count = i;
 }
-
-#endif

@@ -1,7 +1,6 @@
 // The matrix product. The inner dimension is cut into K-panels. Within one, a block of B stays in
 // L2, packed, while all the rows of A sweep across it, a tile at a time.
-#ifndef STEPC_MATMUL_H
-#define STEPC_MATMUL_H
+#pragma once
 
 #include "runtime/tile/pack.h"
 
@@ -195,5 +194,3 @@ PRIMITIVE void tile_matmul(Worker *w, long m, long n, long k, float *c, long c_r
     if (k > 0)
         multiply(w, m, n, k, c, c_row, a, a_row, a_col, b, b_row, b_col, 0);
 }
-
-#endif

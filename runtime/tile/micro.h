@@ -6,8 +6,7 @@
 //
 // gcc's allocation of registers in the inner loop is fragile, and stray moves cost up to 6%. After
 // a change, check that `objdump -d build/stepc` shows no `vmovaps` in the loops of `sweep_rows_6`.
-#ifndef STEPC_MICRO_H
-#define STEPC_MICRO_H
+#pragma once
 
 #include "runtime/tile/prefetch.h"
 
@@ -225,5 +224,3 @@ static __attribute__((noinline)) void sweep_and_pack(const Micro *t, const Panel
 INLINE long next_rows(long left) {
     return left >= 3L * TILE_ROWS ? TILE_ROWS : divide_up(left, divide_up(left, TILE_ROWS));
 }
-
-#endif

@@ -1,6 +1,5 @@
 // Copies a product's operands into the order in which the microkernel reads them.
-#ifndef STEPC_PACK_H
-#define STEPC_PACK_H
+#pragma once
 
 #include "runtime/tile/micro.h"
 
@@ -96,5 +95,3 @@ static void pack_tiles(float *tiles, long m, long k, const float *a, long a_col)
     for (; p < k; p++)
         pack_some_steps(1, tiles + p * TILE_ROWS, tile_size, m, a + p * a_col, a_col);
 }
-
-#endif

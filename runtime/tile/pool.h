@@ -1,7 +1,6 @@
 // The windows that keep channels apart: pools and depthwise convolution. Vectors run along the
 // channels.
-#ifndef STEPC_POOL_H
-#define STEPC_POOL_H
+#pragma once
 
 #include "runtime/tile/functions.h"
 #include "runtime/tile/window.h"
@@ -119,5 +118,3 @@ static void depthwise_weight_grad(Worker *w, const Slide *s, BLOCK, const float 
         }
     }
 }
-
-#endif

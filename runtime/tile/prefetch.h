@@ -1,7 +1,6 @@
 // Overlaps memory traffic with arithmetic. A product that would be followed by a wait for memory
 // (its next block of weights, the optimizer's moments) fetches that memory a little at a time.
-#ifndef STEPC_PREFETCH_H
-#define STEPC_PREFETCH_H
+#pragma once
 
 #include "runtime/tile/simd.h"
 
@@ -76,5 +75,3 @@ INLINE int prefetch_some(Prefetch *p) {
         p->last = request == p->requests ? NULL : request - 1;
     return 1;
 }
-
-#endif

@@ -1,6 +1,5 @@
 // Vectors of floats, as wide as the instruction set that this file is compiled for allows.
-#ifndef STEPC_SIMD_H
-#define STEPC_SIMD_H
+#pragma once
 
 #include <math.h>
 #include <string.h>
@@ -120,5 +119,3 @@ INLINE float vec_largest(Vec x) {
     }
     return x[0];
 }
-
-#endif

@@ -4,8 +4,7 @@
 // An operand is three arguments: a pointer, then the distances in elements to the next row and to
 // the next column. A distance of 0 broadcasts. The result comes first, and may be an operand too.
 // Names that end in _long work on 64-bit integers.
-#ifndef STEPC_TILE_H
-#define STEPC_TILE_H
+#pragma once
 
 #include "runtime/step.h"
 
@@ -172,5 +171,3 @@ PRIMITIVE void tile_adamw(long rows, long cols, OUT(float, p), IN(float, g), flo
                           const UpdateRule *rule, const float *correction);
 PRIMITIVE void tile_sgd(long rows, long cols, OUT(float, p), IN(float, g), float *velocity,
                         const UpdateRule *rule);
-
-#endif

@@ -1,6 +1,5 @@
 // Which taps of a sliding window fall inside the image. Padding is never stored or multiplied.
-#ifndef STEPC_WINDOW_H
-#define STEPC_WINDOW_H
+#pragma once
 
 #include "runtime/tile/simd.h"
 
@@ -108,5 +107,3 @@ INLINE Patch walk_next(Walk *walk) {
     }
     return patch;
 }
-
-#endif

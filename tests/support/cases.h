@@ -1,7 +1,6 @@
 // The models that a target is compared with the interpreter on: those in compiler/, with each
 // optimizer and in inference, and random ones.
-#ifndef STEPC_CASES_H
-#define STEPC_CASES_H
+#pragma once
 
 #include "frontend/frontend.h"
 #include "tests/support/results.h"
@@ -20,5 +19,3 @@ typedef bool CaseTest(const Case *c, const Results *expected);
 
 // Without arguments, runs all cases. Otherwise they are FILE.model, or SEED [LAST].
 int cases_main(CaseTest *test, long random_models, int argc, char **argv);
-
-#endif

@@ -1,7 +1,6 @@
 // The tests' assertions. A failed check prints its place and the test goes on; main returns
 // check_summary().
-#ifndef STEPC_CHECK_H
-#define STEPC_CHECK_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -15,5 +14,3 @@ bool check_record(bool held, const char *file, int line, const char *format, ...
 
 // Prints the tally. The exit status is a failure if any check failed or none was made.
 int check_summary(void);
-
-#endif

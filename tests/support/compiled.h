@@ -1,6 +1,5 @@
 // A graph made ready to run by the commands' own engine, with errors handled as in graphs.h.
-#ifndef STEPC_COMPILED_H
-#define STEPC_COMPILED_H
+#pragma once
 
 #include "codegen/cpu/cpu.h"
 #include "codegen/cuda/cuda.h"
@@ -50,5 +49,3 @@ const Fault *compiled_fault(const Compiled *compiled);
 // The tensor must exist. The loss needs no name.
 Element *compiled_read(const Compiled *compiled, Role role, const char *name);
 void compiled_write_input(const Compiled *compiled, const char *name, const void *data);
-
-#endif

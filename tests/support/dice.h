@@ -1,6 +1,5 @@
 // Seeded random choices that are the same on every machine.
-#ifndef STEPC_DICE_H
-#define STEPC_DICE_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -28,5 +27,3 @@ static inline bool dice_one_in(Dice *dice, int odds) {
 }
 
 #define DICE_PICK(dice, array) ((array)[dice_below(dice, COUNT_OF(array))])
-
-#endif

@@ -1,6 +1,5 @@
 // Graphs for tests that expect them to be sound. Any error is printed and ends the process.
-#ifndef STEPC_GRAPHS_H
-#define STEPC_GRAPHS_H
+#pragma once
 
 #include "frontend/frontend.h"
 
@@ -11,5 +10,3 @@ Graph *graph_from_text(Arena *arena, const char *text, Mode mode);
 
 // An empty graph, ready for the builders of ir/build.h.
 Graph *graph_by_hand(Arena *arena);
-
-#endif

@@ -1,7 +1,6 @@
 // The oracle: a plain interpreter of the unfused graph, in double precision. It shares no
 // arithmetic with the compiler. The ops themselves are in reference/.
-#ifndef STEPC_INTERPRETER_H
-#define STEPC_INTERPRETER_H
+#pragma once
 
 #include "ir/graph.h"
 
@@ -30,5 +29,3 @@ void interpreter_step(Interpreter *interpreter);
 // One row of elementwise.def. Only the rows marked BOTH have an integer form.
 double reference_real(Elementwise op, double a, double b, double c);
 int64_t reference_integer(Elementwise op, int64_t a, int64_t b, int64_t c);
-
-#endif

@@ -1,6 +1,5 @@
 // The parsers of other people's files, behind one interface for the fuzzer and for mutation_test.
-#ifndef STEPC_PARSERS_H
-#define STEPC_PARSERS_H
+#pragma once
 
 #include "base/diag.h"
 
@@ -18,5 +17,3 @@ Strings parser_seeds(Arena *arena, const FileParser *parser);
 // Whether the parser accepts the bytes. Aborts if it refuses them without saying where the fault
 // is, or blames itself.
 bool parser_accepts(const FileParser *parser, const char *bytes, size_t size);
-
-#endif

@@ -1,11 +1,8 @@
 // Writes random models. A seed gives the same text on every machine.
-#ifndef STEPC_RANDOM_MODEL_H
-#define STEPC_RANDOM_MODEL_H
+#pragma once
 
 #include "base/arena.h"
 
 // It has an output, a loss and something to train, but no `optimizer` statement. Every tenth seed
 // gives a model that is large enough to be split over threads and cache blocks.
 const char *random_model(Arena *arena, long seed);
-
-#endif

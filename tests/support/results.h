@@ -1,6 +1,5 @@
 // What a few steps of a model produce, from the interpreter or the compiler, and their comparison.
-#ifndef STEPC_RESULTS_H
-#define STEPC_RESULTS_H
+#pragma once
 
 #include "tests/support/compiled.h"
 
@@ -29,5 +28,3 @@ Results results_of_compiled(const Compiled *compiled, const Results *wanted, boo
 // share of the tensor's largest value, or of 1% of the largest among its kind if that is more.
 const char *results_mismatch(Arena *arena, const Results *actual, const Results *expected,
                              double tolerance);
-
-#endif

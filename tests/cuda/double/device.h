@@ -1,7 +1,6 @@
 // The GPU behind the test double's four libraries: its memory, its queue of work and its clock.
 // docs/testing.md lists the environment variables that change it.
-#ifndef STEPC_DOUBLE_DEVICE_H
-#define STEPC_DOUBLE_DEVICE_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -87,5 +86,3 @@ typedef struct {
 } Observer;
 
 extern Observer device_observer;
-
-#endif

@@ -1,6 +1,5 @@
 // Runs a kernel's threads on the CPU. The kernels see this file through shim.hpp.
-#ifndef STEPC_DOUBLE_THREADS_H
-#define STEPC_DOUBLE_THREADS_H
+#pragma once
 
 typedef struct {
     unsigned x;
@@ -20,5 +19,3 @@ void threads_run(unsigned blocks, unsigned block_threads, void (*thread)(const v
 
 // What the lane `own ^ mask` of this warp passes to the same call.
 unsigned long threads_exchange(unsigned long bits, int mask);
-
-#endif

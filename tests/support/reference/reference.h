@@ -1,6 +1,5 @@
 // What each op of ops.def means, written for clarity and not for speed.
-#ifndef STEPC_REFERENCE_H
-#define STEPC_REFERENCE_H
+#pragma once
 
 #include "tests/support/interpreter.h"
 
@@ -49,5 +48,3 @@ static inline int64_t offset_of(const Node *node, const Position *position) {
             offset = offset * node->shape.dim[d] + at[d];
     return offset;
 }
-
-#endif
