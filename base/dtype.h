@@ -9,8 +9,6 @@ typedef enum {
     DTYPE_COUNT
 } DType;
 
-enum { IGNORED_TARGET = -100 }; // among class indices: PyTorch's ignore_index
-
 typedef enum { NUMBER_FLOAT, NUMBER_INTEGER, NUMBER_BOOL } NumberKind;
 
 typedef struct {

@@ -1,6 +1,7 @@
 // The ops that follow integer indices: lookups and cross-entropy.
 #include <inttypes.h>
 
+#include "base/ignored_target.h"
 #include "ir/ops/op.h"
 
 // Most indices are only known when the step runs, but an input says how large its own can be.

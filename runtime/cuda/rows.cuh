@@ -1,6 +1,6 @@
 // The CUDA primitive for each op of row_ops.def. One warp calls it for one row, with the op's
 // results and then its inputs. It follows kernels.cuh.
-#include "base/dtype.h"
+#include "base/ignored_target.h"
 
 template <typename Type> struct Row {
     Type *at;

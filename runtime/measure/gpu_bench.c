@@ -1,15 +1,18 @@
 #include "runtime/measure/gpu_bench.h"
 
 #include "base/units.h"
-#include "runtime/cuda/gpu_ceiling.h"
+#include "runtime/cuda/product.h"
 #include "runtime/cuda/profiler.h"
+#include "runtime/random.h"
+
+enum { PRODUCTS_IN_SAMPLE = 5, NOISE_WORDS = 1 << 17 };
 
 typedef struct {
     Bench bench;
     Card *card;
     Gpu *step;
     CudaAddress flush_buffer;
-    GpuCeiling ceiling;
+    GpuProduct ceiling; // what cuBLAS can do, by the same call as a step's products
     GpuProfiler profiler;
 } GpuBench;
 
@@ -60,18 +63,44 @@ static long read_clock(void *context) {
     return card_nanoseconds(gpu->card);
 }
 
+// Zeros draw less power, so a GPU would multiply them at a higher clock than real data. These bits
+// are numbers of either sign and below 2, whether they are read as fp32, bf16 or fp16.
+static void fill_with_noise(Card *card, CudaAddress address, size_t bytes) {
+    unsigned long *noise = ARENA_NEW(card->arena, unsigned long, NOISE_WORDS);
+    for (unsigned long i = 0; i < NOISE_WORDS; i++)
+        noise[i] = (random_bits(0, i) & 0x83ff83ff83ff83ffUL) | 0x3c003c003c003c00UL;
+    size_t piece = NOISE_WORDS * sizeof *noise;
+    for (size_t done = 0; done < bytes; done += piece)
+        card_upload(card, address + done, noise, bytes - done < piece ? bytes - done : piece);
+}
+
+// b lies as a layer's weights do. The first product loads its kernel.
 static bool start_ceilings(void *context) {
     GpuBench *gpu = context;
     long n = gpu->bench.result.ceilings.side;
-    if (!has_room(gpu, gpu_ceiling_bytes(n), arena_printf(gpu->bench.arena, "--peak-n %ld", n)))
+    size_t bytes = (size_t)(n * n) * sizeof(float);
+    if (!has_room(gpu, 3 * bytes, arena_printf(gpu->bench.arena, "--peak-n %ld", n)))
         return false;
-    gpu->ceiling = gpu_ceiling_create(gpu->card, gpu->step->program->precision, n);
+    CudaAddress a = card_allocate(gpu->card, 3 * bytes), b = a + bytes, c = b + bytes;
+    gpu->ceiling = (GpuProduct){1,
+                                n,
+                                n,
+                                n,
+                                .c = {card_pointer(c), n, 0, 0},
+                                .a = {card_pointer(a), n, 0, 0},
+                                .b = {card_pointer(b), n, .transposed = 1}};
+    fill_with_noise(gpu->card, a, 2 * bytes);
+    product_issue(gpu->card, gpu->step->program->precision, &gpu->ceiling);
     return true;
 }
 
 static void sample_ceilings(void *context) {
     GpuBench *gpu = context;
-    double gflops = gpu_ceiling_sample(&gpu->ceiling);
+    long start = card_nanoseconds(gpu->card);
+    for (int i = 0; i < PRODUCTS_IN_SAMPLE; i++)
+        product_issue(gpu->card, gpu->step->program->precision, &gpu->ceiling);
+    double flops = PRODUCTS_IN_SAMPLE * (double)product_flops(&gpu->ceiling);
+    double gflops = flops / (double)(card_nanoseconds(gpu->card) - start);
     LIST_PUSH(gpu->bench.arena, &gpu->bench.result.ceilings.cublas, gflops);
 }
 

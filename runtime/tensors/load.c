@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/ignored_target.h"
 #include "runtime/tensors/checkpoint.h"
 
 enum { MOST_MISFITS_SHOWN = 20, MOST_UNUSED_SHOWN = 3 };

@@ -1,4 +1,5 @@
 // The CPU's primitive for each op of row_ops.def.
+#include "base/ignored_target.h"
 #include "runtime/tile/index.h"
 
 // Row i of an operand.

@@ -24,12 +24,16 @@ static const Mark timeline[THREADS * KERNELS] = {
     {2, 50, 0}, {50, 56, 0}, {60, 79, 0}, {80, 140, 14}, {140, 146, 0},
 };
 
+static const Source source = {"fake.model", "\n"};
+static const Origin origin = {{&source, 0, 1}, "", "layer", ""};
+
 static Range ranges[KERNELS] = {
-    {"matmul", "", "", .cost.flops = 60000},
-    {"activation", "", "", .phase = PHASE_FORWARD},
-    {"recomputed", "", "", .phase = PHASE_BACKWARD, .recomputed = true, .cost.flops = 20000},
-    {"gradient", "", "", .phase = PHASE_BACKWARD, .updates = true, .cost.flops = 40000},
-    {"update", "", "", .phase = PHASE_OPTIMIZER},
+    {"matmul", "", "", &origin, .cost.flops = 60000},
+    {"activation", "", "", &origin, .phase = PHASE_FORWARD},
+    {"recomputed", "", "", &origin, .phase = PHASE_BACKWARD, .recomputed = true,
+     .cost.flops = 20000},
+    {"gradient", "", "", &origin, .phase = PHASE_BACKWARD, .updates = true, .cost.flops = 40000},
+    {"update", "", "", &origin, .phase = PHASE_OPTIMIZER},
 };
 
 // The best is 2 GFLOP/s, at which the model's FLOPs need 50 us.

@@ -1,6 +1,7 @@
 #include <assert.h>
 #include <math.h>
 
+#include "base/ignored_target.h"
 #include "tests/support/reference/reference.h"
 
 static double log_sum_exp(const Element *x, int64_t n) {
