@@ -13,10 +13,11 @@ typedef enum {
     PRECISION_COUNT
 } Precision;
 
-static const char *const precision_names[PRECISION_COUNT] = {"fp32", "tf32", "bf16", "fp16", "fp8"};
+__attribute__((unused)) static const char *const precision_names[PRECISION_COUNT] = {
+    "fp32", "tf32", "bf16", "fp16", "fp8"};
 
 // The type of such a product's operands.
-static inline DType precision_dtype(Precision precision) {
+__attribute__((unused)) static inline DType precision_dtype(Precision precision) {
     static const DType dtypes[] = {DTYPE_FP32, DTYPE_FP32, DTYPE_BF16, DTYPE_FP16, DTYPE_FP8};
     return dtypes[precision];
 }

@@ -58,7 +58,7 @@ CpuOperand cpu_operand(const CpuWriter *w, const Node *node);
 const char *cpu_own_part(const CpuWriter *w, const OpPlace *place);
 
 // "ROWS(x + i * 256, 256)", with a macro of runtime/emitted/cpu_kernels.h.
-const char *cpu_arguments(const CpuWriter *w, CpuOperand operand);
+const char *cpu_arguments(const CpuWriter *w, CpuOperand x);
 
 // The first row and column of the current tile.
 const char *cpu_first_row(const CpuWriter *w);

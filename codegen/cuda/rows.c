@@ -69,7 +69,8 @@ void cuda_write_rows(CudaWriter *cuda, const Node *node) {
     int leading = row_op_rank(node);
     cuda_open(cuda, dims_size(&node->shape, FIRST_DIMS(leading)), true);
     Text operands = {.arena = cuda->arena};
-    for (const Node *result = node; result; result = result->next_result)
+    text_put(&operands, whole_row(cuda, node, leading));
+    for (const Node *result = node->next_result; result; result = result->next_result)
         text_put(&operands, whole_row(cuda, result, leading));
     for (int i = 0; i < node->input_count; i++)
         text_put(&operands, whole_row(cuda, node->inputs[i], leading));

@@ -95,7 +95,7 @@ const char *cuda_matrix_element(CudaWriter *cuda, const Matrix *matrix, const ch
 
 Matrix cuda_matrix_in(CudaWriter *cuda, const Node *node, int64_t stride, int64_t batch_stride);
 Matrix cuda_transposed(Matrix matrix);
-void cuda_multiply(CudaWriter *cuda, Gemm gemm);
+void cuda_multiply(CudaWriter *cuda, Gemm p);
 
 // table.c
 

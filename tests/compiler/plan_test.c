@@ -47,7 +47,7 @@ static void check_traits(void) {
         CHECK(count_bytes(5, cases[i].dtype) == cases[i].bytes_of_five);
 }
 
-// Parameters are 32 x 16 + 16 + 16 x 8 + 8.
+// Parameters are 32 x 16 + 16 + 16 x 8 + 8 = 664.
 static void check_dtypes_pass(Arena *arena) {
     Plan plan =
         plan_of(arena, layers, MODE_TRAIN, (PlanOptions){.rules = &cpu_rules, .dtype = DTYPE_BF16});
@@ -58,7 +58,7 @@ static void check_dtypes_pass(Arena *arena) {
     }
     CHECK(integers == 3); // the labels, the one that is ignored, and their comparison
     CHECK(narrow + integers == plan.graph->nodes.count);
-    CHECK(plan.memory.parameters == 664UL * 2 && plan.memory.optimizer == 664UL * 4);
+    CHECK(plan.memory.parameters == 1328 && plan.memory.optimizer == 2656);
     CHECK(strstr(written(&plan, &cpu_rules), "bf16 can be counted, but not compiled") != NULL);
 }
 

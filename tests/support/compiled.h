@@ -14,9 +14,9 @@ typedef struct {
     bool openblas;
     bool small_cache;   // so that modest matmuls are blocked too
     bool always_steals; // work, even from small kernels
-    PlanOptions plan;   // but for its rules
     bool for_cuda;
-    CudaTarget cuda; // with for_cuda, it stands in for the rest
+    PlanOptions plan; // but for its rules
+    CudaTarget cuda;  // with for_cuda, it stands in for the rest
 } Variant;
 
 const char *variant_text(Arena *arena, const Variant *variant);

@@ -51,14 +51,20 @@ static void round_to_float(const Node *node, Element *values) {
         values[i].real = (float)values[i].real;
 }
 
+static void clear_results(const Interpreter *interpreter, const Node *node) {
+    memset(interpreter->values[node->id], 0, bytes_of(node));
+    if (node->next_result)
+        clear_results(interpreter, node->next_result);
+}
+
 void interpreter_step(Interpreter *interpreter) {
     interpreter->step++;
     const NodeList *nodes = &interpreter->graph->nodes;
     for (int id = 0; id < nodes->count; id++) {
         const Node *node = nodes->items[id];
         Element *out = interpreter->values[id];
-        for (const Node *r = node; r && node->op != OP_RESULT; r = r->next_result)
-            memset(interpreter->values[r->id], 0, bytes_of(r));
+        if (node->op != OP_RESULT)
+            clear_results(interpreter, node);
         references[node->op](interpreter, node, out);
         if (interpreter->rounds_to_float && dtype_is_float(node->dtype))
             round_to_float(node, out);
