@@ -17,6 +17,7 @@ typedef enum {
 } Op;
 
 // How an op's results depend on its inputs. Fusion and scheduling go by this, and by shapes.
+// Keep the three groups in this order.
 typedef enum {
     // These compute nothing themselves.
     CLASS_SOURCE, // has no inputs

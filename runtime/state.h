@@ -1,6 +1,10 @@
 // Where a step's tensors are, and how far it has got. It needs no system header.
 #pragma once
 
+#ifndef RUNTIME // an emitted program keeps these names to itself
+#define RUNTIME
+#endif
+
 typedef enum {
     REGION_STORED, // lasts from step to step: parameters, buffers, optimizer state, constants
     REGION_INPUT,

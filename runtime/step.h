@@ -94,7 +94,6 @@ typedef struct {
     int tensor_count;
 
     // The CPU's.
-    int uses_blas;
     long scratch_bytes;    // for each thread
     StepFunction *prepare; // computes what never changes, once the tensors have their values
     StepFunction *step;
@@ -104,16 +103,16 @@ typedef struct {
 #define SHARE_START(count, share, shares) (((long)(count) * (share) + (shares)-1) / (shares))
 
 // Returns when every thread has arrived, with their writes visible.
-void team_barrier(Worker *w);
+RUNTIME void team_barrier(Worker *w);
 
 // Around each kernel. They fill Worker.mark and move it on, if there is one.
-void runner_start_range(Worker *w);
-void runner_end_range(Worker *w);
+RUNTIME void runner_start_range(Worker *w);
+RUNTIME void runner_end_range(Worker *w);
 
 // Work stealing, over fewer than 2^24 chunks that are numbered from 0. Each thread takes an equal
 // run of them, and then what slower threads have not begun. Every thread calls the first once, then
 // the second until it returns -1.
-long team_first_chunk(Worker *w, long chunks);
-long team_next_chunk(Worker *w);
+RUNTIME long team_first_chunk(Worker *w, long chunks);
+RUNTIME long team_next_chunk(Worker *w);
 
-long clock_nanoseconds(void);
+RUNTIME long clock_nanoseconds(void);

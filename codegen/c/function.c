@@ -9,8 +9,6 @@
 // A mark is a variable's number between two of these, which no string or comment can hold.
 #define MARK "\001"
 
-enum { MOST_PLACES = 4 };
-
 void function_start(Function *function) {
     function->body.length = 0;
     function->variables.count = 0;
@@ -107,10 +105,7 @@ static void note_place(Arena *arena, Definition *definition, const Origin *origi
         if (known.source == origin->place.source && known.line == origin->place.line)
             return;
     }
-    if (definition->places.count < MOST_PLACES)
-        LIST_PUSH(arena, &definition->places, origin);
-    else
-        definition->has_more_places = true;
+    LIST_PUSH(arena, &definition->places, origin);
 }
 
 // A layer's kernels are told apart by their last ops, and only then by numbers.
@@ -155,8 +150,6 @@ static void write_heading(Code *code, const Definition *definition) {
         code_line(code, "// %s:%d: %s", c_comment(arena, place.source->path), place.line,
                   c_comment(arena, place_line_text(arena, place)));
     }
-    if (definition->has_more_places)
-        code_line(code, "// and other lines");
     code_line(code, "// %s, over %s", c_comment(arena, kernel_ops_text(arena, definition->first)),
               shape_text(arena, &definition->first->domain));
 }

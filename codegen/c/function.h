@@ -40,7 +40,6 @@ typedef struct {
     const char *body;
     const Kernel *first;         // that it was written for
     LIST(const Origin *) places; // one for each source line that it runs for
-    bool has_more_places;
 } Definition;
 
 // Start one with `function_set(arena)`.

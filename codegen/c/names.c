@@ -44,9 +44,18 @@ const char *names_kernel(Arena *arena, const Kernel *kernel) {
     return identifier(arena, name.data);
 }
 
+static bool is_last_of_its_layer(const Lowering *low, const Buffer *buffer) {
+    for (int id = buffer->id + 1; id < low->buffers.count; id++) {
+        const Node *next = low->buffers.items[id]->node;
+        if (buffer_is_in_memory(low->buffers.items[id]) && next->op != OP_LEAF)
+            return next->origin != buffer->node->origin || next->phase != buffer->node->phase;
+    }
+    return true;
+}
+
 // The scope and the layer that made it, and its op too unless it is the last that the layer stores.
 // A gradient is called after the value that it belongs to.
-static const char *computed_name(const Lowering *low, const Buffer *buffer, const Buffer *next) {
+static const char *computed_name(const Lowering *low, const Buffer *buffer) {
     Arena *arena = low->graph->arena;
     const Node *node = buffer->node, *main = low->kernels.items[buffer->first_writer]->ops.items[0];
     bool one_of_several = node->next_result || node->op == OP_RESULT;
@@ -55,8 +64,8 @@ static const char *computed_name(const Lowering *low, const Buffer *buffer, cons
     const char *scope = *origin->scope ? origin->scope : main->origin->scope;
     if (node->gradient_of || one_of_several)
         return arena_printf(arena, "%s %s %s", scope, origin->layer, one_of_several ? op : "grad");
-    bool is_last = !next || next->node->origin != origin || next->node->phase != node->phase;
-    if (node->phase == PHASE_FORWARD && (is_last || strcmp(op, origin->layer) == 0))
+    if (node->phase == PHASE_FORWARD &&
+        (is_last_of_its_layer(low, buffer) || strcmp(op, origin->layer) == 0))
         op = "";
     const char *pass = node->recomputed ? "again" : node->phase == PHASE_BACKWARD ? "backward" : "";
     return arena_printf(arena, "%s %s %s %s", scope, origin->layer, pass, op);
@@ -74,29 +83,28 @@ static void want_given_names(const Lowering *low, const char **wanted) {
         const Buffer *gradient = leaf->gradient ? buffer_of(low, leaf->gradient) : NULL;
         if (gradient && !wanted[gradient->id])
             wanted[gradient->id] = arena_printf(graph->arena, "%s grad", leaf->name);
-        wanted[buffer_of(low, graph->leaves.items[i])->id] = leaf->name ? leaf->name : "literal";
+        wanted[buffer_of(low, graph->leaves.items[i])->id] = leaf->name;
     }
 }
 
+// The user's own names go first, so that they get no number.
 const char **names_tensors(const Lowering *low, const Placement *placement) {
     Arena *arena = low->graph->arena;
     int count = placement->buffers.count;
     const char **names = ARENA_NEW(arena, const char *, count);
-    want_given_names(low, names);
-    const Buffer *next = NULL;
-    for (int id = low->buffers.count - 1; id >= 0; id--) {
-        const Buffer *buffer = low->buffers.items[id];
-        if (buffer_is_in_memory(buffer) && !names[id])
-            names[id] = computed_name(low, buffer, next);
-        next = buffer_is_in_memory(buffer) && buffer->node->op != OP_LEAF ? buffer : next;
-    }
     Map taken = {.arena = arena};
+    want_given_names(low, names);
+    for (int id = 0; id < count; id++)
+        names[id] = names[id] ? names_take(&taken, identifier(arena, names[id])) : NULL;
     for (int id = 0; id < count; id++) {
         const Buffer *buffer = placement->buffers.items[id];
-        if (id >= low->buffers.count)
-            names[id] = arena_printf(arena, "%s parts", names[buffer_of(low, buffer->node)->id]);
-        names[id] =
-            buffer_is_in_memory(buffer) ? names_take(&taken, identifier(arena, names[id])) : NULL;
+        if (names[id] || !buffer_is_in_memory(buffer))
+            continue;
+        const char *name =
+            id < low->buffers.count
+                ? computed_name(low, buffer)
+                : arena_printf(arena, "%s parts", names[buffer_of(low, buffer->node)->id]);
+        names[id] = names_take(&taken, identifier(arena, name));
     }
     return names;
 }

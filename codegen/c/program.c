@@ -77,11 +77,11 @@ static void add_trained(const CProgram *program, Function *function, const Node 
 
 void c_start_kernel(const CProgram *program, Function *function, const Kernel *kernel) {
     function_start(function);
-    for (int s = 0; s < kernel->ops.count; s++)
-        if (kernel->ops.items[s]->op == OP_ADAMW)
-            add_trained(program, function, kernel->ops.items[s]);
-    for (int s = 0; s < kernel->ops.count; s++) {
-        const Node *node = kernel->ops.items[s];
+    for (int op = 0; op < kernel->ops.count; op++)
+        if (kernel->ops.items[op]->op == OP_ADAMW)
+            add_trained(program, function, kernel->ops.items[op]);
+    for (int op = 0; op < kernel->ops.count; op++) {
+        const Node *node = kernel->ops.items[op];
         for (int i = 0; i < node->input_count; i++)
             add_parameter(program, function, kernel, node->inputs[i],
                           names_input(program->arena, node, i));

@@ -161,7 +161,7 @@ void c_write_step_program(Text *out, const CProgram *program, int threads, const
     Code code = {.out = out};
     code_line(&code, "// ---- What the runtime knows of the model ----\n");
     write_table(&code, program);
-    code_open(&code, "const StepProgram step_program =");
+    code_open(&code, "RUNTIME const StepProgram step_program =");
     code_line(&code, ".threads = %d, .kernel_count = %d,", threads, program->plan->ranges.count);
     code_line(&code, ".region_bytes = {%" PRId64 ", %" PRId64 ", %" PRId64 "}, .beta = {%s, %s},",
               bytes[STORAGE_STORED], bytes[STORAGE_INPUT], bytes[STORAGE_ARENA],

@@ -2,7 +2,7 @@
 #include "codegen/cpu/writer.h"
 
 static const char *strides(const CpuWriter *w, const char *name, const Node *x) {
-    const int64_t *stride = lowered(w->low, x)->view.stride;
+    const int64_t *stride = view_of(w->low, x)->stride;
     return FORMAT(w, " .%s = {%" PRId64 ", %" PRId64 "},", name, stride[2], stride[3]);
 }
 

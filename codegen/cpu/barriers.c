@@ -23,9 +23,9 @@ static void list_touches(const CpuSchedule *cpu, const Tiling *tiling, TouchList
     const Kernel *kernel = tiling->kernel;
     for (int i = 0; i < kernel->accesses.count; i++)
         add_touch(cpu, tiling, kernel->accesses.items[i], list);
-    for (int s = 0; s < kernel->ops.count; s++)
-        if (tiling->places[s].partial)
-            add_touch(cpu, tiling, (Access){tiling->places[s].partial, true}, list);
+    for (int op = 0; op < kernel->ops.count; op++)
+        if (tiling->places[op].partial)
+            add_touch(cpu, tiling, (Access){tiling->places[op].partial, true}, list);
 }
 
 static bool conflict(Touch a, Touch b) {

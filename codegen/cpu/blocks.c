@@ -39,8 +39,8 @@ static void note_streamed(const CpuSchedule *cpu, const Tiling *tiling, const No
 // The tensors in memory that the epilogue reads or writes, element by element.
 static NodeList streamed_tensors(const CpuSchedule *cpu, const Tiling *tiling) {
     NodeList streamed = {0};
-    for (int s = 1; s < tiling->kernel->ops.count; s++) {
-        const Node *node = tiling->kernel->ops.items[s];
+    for (int op = 1; op < tiling->kernel->ops.count; op++) {
+        const Node *node = tiling->kernel->ops.items[op];
         for (int i = 0; node_is_fusible(node) && i < node->input_count; i++)
             note_streamed(cpu, tiling, node->inputs[i], &streamed);
         note_streamed(cpu, tiling, node, &streamed);
@@ -97,8 +97,8 @@ static int64_t inner_size(const Tiling *tiling) {
 }
 
 static bool updates(const Kernel *kernel) {
-    for (int s = 0; s < kernel->ops.count; s++)
-        if (kernel->ops.items[s]->phase == PHASE_OPTIMIZER)
+    for (int op = 0; op < kernel->ops.count; op++)
+        if (kernel->ops.items[op]->phase == PHASE_OPTIMIZER)
             return true;
     return false;
 }
@@ -107,7 +107,7 @@ static bool left_is_transposed(const CpuSchedule *cpu, const Tiling *tiling) {
     const Node *product = tiling->kernel->anchor;
     int rank = product->shape.rank;
     if (tiling->kernel->cols == 1U << (rank - 1))
-        return lowered(cpu->low, product->inputs[0])->view.stride[rank - 1] != 1;
+        return view_of(cpu->low, product->inputs[0])->stride[rank - 1] != 1;
     return view_in(cpu->low, tiling->kernel, product->inputs[1]).stride[rank - 2] != 1;
 }
 

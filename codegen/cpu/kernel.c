@@ -45,11 +45,11 @@ static void write_declarations(CpuWriter *w) {
         code_line(code_of(w), "if (w->id > 0) return; // too small to share");
     if (kernel->anchor && cpu_op(kernel->anchor->op).declare)
         cpu_op(kernel->anchor->op).declare(w, kernel->anchor);
-    for (int s = 0; s < kernel->ops.count; s++) {
-        const Node *node = kernel->ops.items[s];
+    for (int op = 0; op < kernel->ops.count; op++) {
+        const Node *node = kernel->ops.items[op];
         if (buffer_of(w->low, node)->storage == STORAGE_NONE)
             code_line(code_of(w), "%s *%s = TILE(%" PRId64 ");", c_type(node),
-                      c_local(w->function, node), w->tiling->places[s].scratch);
+                      c_local(w->function, node), w->tiling->places[op].scratch);
     }
     if (w->tiling->holds_left)
         code_line(code_of(w), "const float *held = 0;");
@@ -66,9 +66,9 @@ static void open_jobs(CpuWriter *w) {
     const char *copy = !tiling->chunks ? "w->id" : tiling->chunks < jobs ? "chunk" : "job";
     if (tiling->chunks)
         code_open(code_of(w), "FOR_MY_CHUNKS(%s, %d)", copy, tiling->chunks);
-    for (int s = 0; s < w->kernel->ops.count; s++)
-        if (tiling->places[s].partial)
-            start_partial(w, &tiling->places[s], copy);
+    for (int op = 0; op < w->kernel->ops.count; op++)
+        if (tiling->places[op].partial)
+            start_partial(w, &tiling->places[op], copy);
     if (tiling->chunks && tiling->chunks < jobs)
         code_open(code_of(w), "FOR_SHARE(job, %" PRId64 ", chunk, %d)", jobs, tiling->chunks);
     else if (!tiling->chunks && !tiling->solo)
@@ -162,9 +162,9 @@ static void write_ops(CpuWriter *w) {
         w->strip_row = open_pieces(w, row_axis(tiling), tiling->strip, &w->rows);
     if (tiling->depth)
         write_anchor(w);
-    for (int s = kernel->anchor ? 1 : 0; s < kernel->ops.count; s++) {
-        const Node *node = kernel->ops.items[s];
-        w->place = &tiling->places[s];
+    for (int op = kernel->anchor ? 1 : 0; op < kernel->ops.count; op++) {
+        const Node *node = kernel->ops.items[op];
+        w->place = &tiling->places[op];
         if (node->phase != kernel->phase)
             code_line(code_of(w), "UPDATE_STARTS();");
         cpu_op(node->op).write(w, node);
@@ -175,13 +175,13 @@ static void write_ops(CpuWriter *w) {
 
 static void finish_partials(CpuWriter *w) {
     bool waited = false;
-    for (int s = 0; s < w->kernel->ops.count; s++) {
-        if (!w->tiling->places[s].partial)
+    for (int op = 0; op < w->kernel->ops.count; op++) {
+        if (!w->tiling->places[op].partial)
             continue;
         if (!waited)
             code_line(code_of(w), "team_barrier(w);");
         waited = true;
-        finish_partial(w, w->tiling->places[s].partial);
+        finish_partial(w, w->tiling->places[op].partial);
     }
 }
 

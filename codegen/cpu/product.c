@@ -40,8 +40,7 @@ static void move_by(const CpuWriter *w, CpuOperand *operand, const char *index, 
 
 static ProductOperands plain_product(const CpuWriter *w, const Node *node) {
     int rank = node->shape.rank;
-    View a = lowered(w->low, node->inputs[0])->view,
-         b = view_in(w->low, w->kernel, node->inputs[1]);
+    View a = *view_of(w->low, node->inputs[0]), b = view_in(w->low, w->kernel, node->inputs[1]);
     int64_t a_inner = a.stride[rank - 1], b_inner = b.stride[rank - 2];
     a.stride[rank - 1] = b.stride[rank - 2] = 0;
     return product_of(w, node, a, a_inner, b, b_inner);

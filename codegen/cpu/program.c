@@ -29,9 +29,8 @@ static bool write_step(Paster *paster, const Plan *plan, const CpuTarget *target
     function_set_write(code.out, &program.functions, "KERNEL");
     c_write_step_program(code.out, &program, target->threads,
                          FORMAT(&cpu,
-                                ".uses_blas = %d, .scratch_bytes = %" PRId64
-                                ", .prepare = prepare, .step = step,",
-                                target->openblas, cpu.scratch_bytes));
+                                ".scratch_bytes = %" PRId64 ", .prepare = prepare, .step = step,",
+                                cpu.scratch_bytes));
     return true;
 }
 

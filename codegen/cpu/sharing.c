@@ -45,8 +45,8 @@ static Count arithmetic(const Node *node) {
 // A lookup touches little of its table.
 static Count work(const Kernel *kernel) {
     Count total = 0;
-    for (int s = 0; s < kernel->ops.count; s++) {
-        const Node *node = kernel->ops.items[s];
+    for (int op = 0; op < kernel->ops.count; op++) {
+        const Node *node = kernel->ops.items[op];
         total += arithmetic(node);
         if (node_class(node) != CLASS_INDEX)
             total += op_moved_bytes(node) / 8;
@@ -97,8 +97,8 @@ static void split_reductions(const CpuSchedule *cpu, Tiling *tiling) {
     int threads = tiling_threads(cpu, tiling);
     Tiling owned = *tiling;
     int64_t copied = 0, size = shape_size(&kernel->domain);
-    for (int s = 0; s < kernel->ops.count; s++) {
-        const Node *node = kernel->ops.items[s];
+    for (int op = 0; op < kernel->ops.count; op++) {
+        const Node *node = kernel->ops.items[op];
         if (!is_shared_reduction(tiling, node))
             continue;
         copied += shape_size(&node->shape) * threads;
@@ -124,11 +124,11 @@ void cpu_finish_sharing(CpuSchedule *cpu, Tiling *tiling) {
         tiling->chunks = (int)tiling_jobs(tiling);
     if (tiling->chunks <= cpu->target.threads)
         tiling->chunks = 0;
-    for (int s = 0; s < kernel->ops.count; s++) {
-        const Node *node = kernel->ops.items[s];
+    for (int op = 0; op < kernel->ops.count; op++) {
+        const Node *node = kernel->ops.items[op];
         int64_t each = round_up(shape_size(&node->shape), LINE_ELEMENTS);
         if (is_shared_reduction(tiling, node))
-            tiling->places[s].partial =
+            tiling->places[op].partial =
                 placement_add(&cpu->placement, cpu->low, node, each * tiling_copies(cpu, tiling));
     }
 }

@@ -11,8 +11,8 @@ typedef LIST(View) ViewList;
 // Every view that the kernel's epilogue walks with the domain.
 static ViewList walked_views(const CpuSchedule *cpu, const Kernel *kernel) {
     ViewList views = {0};
-    for (int s = kernel->anchor ? 1 : 0; s < kernel->ops.count; s++) {
-        const Node *node = kernel->ops.items[s];
+    for (int op = kernel->anchor ? 1 : 0; op < kernel->ops.count; op++) {
+        const Node *node = kernel->ops.items[op];
         LIST_PUSH(cpu->arena, &views, view_in(cpu->low, kernel, node));
         for (int i = 0; node_is_fusible(node) && i < node->input_count; i++)
             LIST_PUSH(cpu->arena, &views, view_in(cpu->low, kernel, node->inputs[i]));
@@ -112,34 +112,34 @@ void cpu_block_tall(const CpuSchedule *cpu, Tiling *tiling) {
     block_by_strips(cpu, tiling, false, 8);
 }
 
-static int last_reader_of(const Kernel *kernel, int op) {
-    for (int s = kernel->ops.count - 1; s > op; s--)
-        for (int i = 0; i < kernel->ops.items[s]->input_count; i++)
-            if (kernel->ops.items[s]->inputs[i] == kernel->ops.items[op])
-                return s;
-    return op;
+static int last_reader_of(const Kernel *kernel, int read) {
+    for (int op = kernel->ops.count - 1; op > read; op--)
+        for (int i = 0; i < kernel->ops.items[op]->input_count; i++)
+            if (kernel->ops.items[op]->inputs[i] == kernel->ops.items[read])
+                return op;
+    return read;
 }
 
 // A tile takes over the memory of a like one that is no longer needed, its own operand included.
 static void place_tiles(CpuSchedule *cpu, Tiling *tiling) {
     const Kernel *kernel = tiling->kernel;
     int *needed_until = ARENA_NEW(cpu->arena, int, kernel->ops.count); // 0 if not a free tile
-    for (int s = 0; s < kernel->ops.count; s++) {
-        const Node *node = kernel->ops.items[s];
+    for (int op = 0; op < kernel->ops.count; op++) {
+        const Node *node = kernel->ops.items[op];
         if (buffer_of(cpu->low, node)->storage != STORAGE_NONE)
             continue;
         bool per_row = kernel_op_is_per_row(kernel, node);
         int old = 0;
-        for (; old < s; old++) {
+        for (; old < op; old++) {
             const Node *other = kernel->ops.items[old];
-            if (needed_until[old] && needed_until[old] <= s && other->dtype == node->dtype &&
+            if (needed_until[old] && needed_until[old] <= op && other->dtype == node->dtype &&
                 kernel_op_is_per_row(kernel, other) == per_row)
                 break;
         }
-        tiling->places[s].scratch = old < s ? tiling->places[old].scratch : tiling->scratch_bytes;
+        tiling->places[op].scratch = old < op ? tiling->places[old].scratch : tiling->scratch_bytes;
         needed_until[old] = 0;
-        needed_until[s] = node == kernel->anchor ? 0 : last_reader_of(kernel, s);
-        if (old < s)
+        needed_until[op] = node == kernel->anchor ? 0 : last_reader_of(kernel, op);
+        if (old < op)
             continue;
         int64_t elements = node == kernel->anchor && tiling->block_row
                                ? row_axis(tiling)->block * tiling->block_row

@@ -23,7 +23,7 @@ static const char *pair(const CpuWriter *w, const int64_t *values) {
 }
 
 static void declare_side(CpuWriter *w, const char *name, const Node *side, int64_t groups) {
-    const int64_t *stride = lowered(w->low, side)->view.stride;
+    const int64_t *stride = view_of(w->low, side)->stride;
     code_line(code_of(w),
               ".%s_channels = %" PRId64 ", .%s_size = %s, .%s_stride = {%" PRId64 ", %" PRId64
               ", %" PRId64 "},",
@@ -42,7 +42,7 @@ void cpu_declare_slide(CpuWriter *w, const Node *node) {
     declare_side(w, "x", sides.x, window->groups);
     declare_side(w, "y", sides.y, window->groups);
     if (sides.weight) {
-        const int64_t *stride = lowered(w->low, sides.weight)->view.stride;
+        const int64_t *stride = view_of(w->low, sides.weight)->stride;
         code_line(code_of(w), ".w_stride = {%" PRId64 ", %" PRId64 ", %" PRId64 ", %" PRId64 "},",
                   stride[0], stride[1], stride[2], stride[3]);
     }

@@ -75,8 +75,8 @@ static void store(CudaWriter *cuda, const Node *node, const Index *index, const 
 
 // Everything that has one value for each element of the domain.
 static void write_elements(CudaWriter *cuda, const Index *index) {
-    for (int s = 0; s < cuda->kernel->ops.count; s++) {
-        const Node *node = cuda->kernel->ops.items[s];
+    for (int op = 0; op < cuda->kernel->ops.count; op++) {
+        const Node *node = cuda->kernel->ops.items[op];
         if (!is_variable(cuda, node) || kernel_op_is_per_row(cuda->kernel, node))
             continue;
         define(cuda, node, index);
@@ -120,8 +120,8 @@ static void write_row_kernel(CudaWriter *cuda, DimSet along) {
     cuda_take_apart(cuda, "i", &kernel->domain, ~along, kernel->order, &row);
     Index element = row;
     element.at[__builtin_ctz(along)] = "j";
-    for (int s = 0; s < kernel->ops.count; s++) {
-        const Node *node = kernel->ops.items[s];
+    for (int op = 0; op < kernel->ops.count; op++) {
+        const Node *node = kernel->ops.items[op];
         if (node->op == OP_REDUCE) {
             const char *name = c_local(&cuda->device, node);
             start_reduction(cuda, node);
@@ -180,8 +180,8 @@ static void write_reduction(CudaWriter *cuda, const Node *node) {
 
 void cuda_write_epilogue(CudaWriter *cuda) {
     const Kernel *kernel = cuda->kernel;
-    for (int s = 0; s < kernel->ops.count; s++) {
-        const Node *node = kernel->ops.items[s];
+    for (int op = 0; op < kernel->ops.count; op++) {
+        const Node *node = kernel->ops.items[op];
         if (node->op != OP_REDUCE)
             continue;
         if (kernel_reduces_rows(kernel, node))

@@ -12,7 +12,7 @@ void cuda_define_take(CudaWriter *cuda, const Node *node, const Index *index) {
 // An element of an input that is a list of rows, which one stride walks.
 static const char *in_row(CudaWriter *cuda, const Node *x, int leading, const char *row,
                           const char *col) {
-    View view = lowered(cuda->low, x)->view;
+    View view = *view_of(cuda->low, x);
     int64_t along = leading < x->shape.rank ? view.stride[leading] : 0;
     view.stride[0] = view_merged_stride(&view, &x->shape, FIRST_DIMS(leading));
     view.stride[1] = along;

@@ -100,7 +100,7 @@ static AnchorLayout window_layout(Lowering *low, Node *node, Hint hint) {
     for (int i = 0; i < node->input_count; i++) {
         const Node *x = node->inputs[i];
         Order order = window_input_order(node, i);
-        View given = lowered(low, x)->view, dense = view_dense(NULL, &x->shape, order);
+        View given = *view_of(low, x), dense = view_dense(NULL, &x->shape, order);
         bool fits = node->op == OP_MAX_POOL_GRAD // whose two inputs share their strides
                         ? memcmp(given.stride, dense.stride, sizeof dense.stride) == 0
                         : given.stride[order.dim[3]] == dense.stride[order.dim[3]];

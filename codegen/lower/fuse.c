@@ -225,8 +225,8 @@ static void add_access(Lowering *low, Kernel *kernel, const Node *node, bool wri
 }
 
 static void list_accesses(Lowering *low, Kernel *kernel) {
-    for (int s = 0; s < kernel->ops.count; s++) {
-        const Node *node = kernel->ops.items[s];
+    for (int op = 0; op < kernel->ops.count; op++) {
+        const Node *node = kernel->ops.items[op];
         for (int i = 0; i < node->input_count; i++)
             add_access(low, kernel, node->inputs[i], is_write(node) && i != 1);
         for (const Node *result = node; result; result = result->next_result)

@@ -3,14 +3,11 @@
 enum { MAX_WHOLE_ROW = 1 << 15 };
 
 bool node_is_fusible(const Node *node) {
-    OpClass class = node_class(node);
-    return class == CLASS_MAP || class == CLASS_REDUCE || class == CLASS_WRITE;
+    return node_class(node) >= CLASS_MAP && !node_is_anchor(node);
 }
 
 bool node_is_anchor(const Node *node) {
-    OpClass class = node_class(node);
-    return class == CLASS_ROW || class == CLASS_PRODUCT || class == CLASS_WINDOW ||
-           class == CLASS_INDEX;
+    return node_class(node) >= CLASS_ROW;
 }
 
 bool node_may_divide_by_zero(const Node *node) {
@@ -67,8 +64,8 @@ const char *kernel_title(Arena *arena, const Kernel *kernel) {
 
 const char *kernel_ops_text(Arena *arena, const Kernel *kernel) {
     Text ops = {.arena = arena};
-    for (int s = 0; s < kernel->ops.count; s++)
-        text_printf(&ops, "%s%s", s ? " + " : "", node_name(kernel->ops.items[s]));
+    for (int op = 0; op < kernel->ops.count; op++)
+        text_printf(&ops, "%s%s", op ? " + " : "", node_name(kernel->ops.items[op]));
     return text_string(&ops);
 }
 

@@ -42,8 +42,8 @@ void lowering_print_kernels(Text *out, const Lowering *low, const Plan *plan) {
         if (ranged)
             print_range(out, &plan->ranges.items[i - low->prepared_count]);
         text_printf(out, "  kernel %d over %s\n", i, shape_text(out->arena, &kernel->domain));
-        for (int s = 0; s < kernel->ops.count; s++) {
-            for (const Node *node = kernel->ops.items[s]; node; node = node->next_result) {
+        for (int op = 0; op < kernel->ops.count; op++) {
+            for (const Node *node = kernel->ops.items[op]; node; node = node->next_result) {
                 text_put(out, buffer_of(low, node)->storage == STORAGE_NONE ? "      " : "    * ");
                 ir_print_node(out, node);
                 text_put(out, "\n");

@@ -4,9 +4,9 @@
 
 static bool read_earlier(const Kernel *kernel, int index, int input) {
     const Node *x = kernel->ops.items[index]->inputs[input];
-    for (int s = 0; s <= index; s++)
-        for (int i = 0; i < (s < index ? kernel->ops.items[s]->input_count : input); i++)
-            if (kernel->ops.items[s]->inputs[i] == x)
+    for (int op = 0; op <= index; op++)
+        for (int i = 0; i < (op < index ? kernel->ops.items[op]->input_count : input); i++)
+            if (kernel->ops.items[op]->inputs[i] == x)
                 return true;
     return false;
 }
@@ -36,12 +36,12 @@ static Range describe(const Lowering *low, const Kernel *kernel) {
         text_printf(&shapes, "%s%s", i ? ", " : "", shape_text(arena, &main->inputs[i]->shape));
     if (main->op == OP_CONV_WEIGHT_GRAD) // whose inputs do not show the size of the kernel
         text_printf(&shapes, ", %s", shape_text(arena, &main->shape));
-    for (int s = 0; s < kernel->ops.count; s++) {
-        const Node *node = kernel->ops.items[s];
+    for (int op = 0; op < kernel->ops.count; op++) {
+        const Node *node = kernel->ops.items[op];
         range.updates |= node->phase != kernel->phase;
         range.cost.flops += node->cost.flops;
         range.cost.elementwise += node->cost.elementwise;
-        range.cost.bytes += fused_bytes(low, kernel, s);
+        range.cost.bytes += fused_bytes(low, kernel, op);
     }
     range.ops = kernel_ops_text(arena, kernel);
     range.shapes = text_string(&shapes);

@@ -3,7 +3,6 @@
 
 #include <assert.h>
 #include <math.h>
-#include <string.h>
 
 #include "frontend/builtins/builtin.h"
 #include "frontend/language/limits.h"

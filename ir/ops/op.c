@@ -1,5 +1,7 @@
 #include "ir/ops/op.h"
 
+#include <assert.h>
+
 const OpDef *op_def(Op op) {
     static const OpDef *const defs[OP_COUNT] = {
 #define OP(NAME, name, ...) &op_##name,
@@ -49,11 +51,16 @@ static bool result_shape(Graph *graph, Node *node) {
            op_fail(graph, "%s has no result %d", node_name(node->inputs[0]), node->attr.index);
 }
 
+static void result_gradient(Backward *back, Node *node, Node *g) {
+    (void)back, (void)node, (void)g;
+    assert(!"only an op's first result can pass a gradient on; detach the others");
+}
+
 static void describe_result(Text *out, const Node *node) {
     text_printf(out, "index %d", node->attr.index);
 }
 
-DEFINE_OP(result, result_shape, op_no_gradient, op_cost_nothing, .describe = describe_result);
+DEFINE_OP(result, result_shape, result_gradient, op_cost_nothing, .describe = describe_result);
 
 bool op_fail(Graph *graph, const char *format, ...) {
     va_list args;

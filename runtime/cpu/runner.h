@@ -9,34 +9,34 @@ typedef struct Runner Runner;
 
 // Every tensor starts as zeros. NULL, with errno set, if memory or threads cannot be had.
 // `blas` is cblas_sgemm if the program uses it.
-Runner *runner_create(const StepProgram *program, unsigned long seed, void *blas);
-void runner_destroy(Runner *runner);
+RUNTIME Runner *runner_create(const StepProgram *program, unsigned long seed, void *blas);
+RUNTIME void runner_destroy(Runner *runner);
 
-Team *runner_team(Runner *runner);
+RUNTIME Team *runner_team(Runner *runner);
 
-char *runner_region(const Runner *runner, Region region);
+RUNTIME char *runner_region(const Runner *runner, Region region);
 
 // Steps on a copy of the input region. Put the runner's own back before destroying.
-void runner_use_inputs(Runner *runner, char *inputs);
+RUNTIME void runner_use_inputs(Runner *runner, char *inputs);
 
 // Gives a tensor its initial values, which depend only on the seed, its name and its shape.
-void runner_fill(Runner *runner, const StepTensor *tensor);
-void runner_fill_all(Runner *runner);
+RUNTIME void runner_fill(Runner *runner, const StepTensor *tensor);
+RUNTIME void runner_fill_all(Runner *runner);
 
 // `data` is row-major, in floats or longs. Results can be read until the next step.
-void runner_write(Runner *runner, const StepTensor *tensor, const void *data);
-void runner_read(Runner *runner, const StepTensor *tensor, void *data);
+RUNTIME void runner_write(Runner *runner, const StepTensor *tensor, const void *data);
+RUNTIME void runner_read(Runner *runner, const StepTensor *tensor, void *data);
 
 // Computes the step's constants. Call it after the last write to a parameter or buffer.
-void runner_prepare(Runner *runner);
+RUNTIME void runner_prepare(Runner *runner);
 
-void runner_step(Runner *runner);
+RUNTIME void runner_step(Runner *runner);
 
 // A step that also fills marks[thread * kernel_count + kernel].
-void runner_profile_step(Runner *runner, Mark *marks);
+RUNTIME void runner_profile_step(Runner *runner, Mark *marks);
 
 // What the primitives tallied in the last step.
-long runner_executed_flops(Runner *runner);
+RUNTIME long runner_executed_flops(Runner *runner);
 
 // The first index that was out of range, or NULL. The results are wrong from that step on.
-const Fault *runner_fault(Runner *runner);
+RUNTIME const Fault *runner_fault(Runner *runner);

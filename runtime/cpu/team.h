@@ -10,15 +10,15 @@ typedef struct Team Team;
 typedef void TeamJob(Worker *w, void *context);
 
 // NULL, with errno set, if the threads or their memory cannot be had.
-Team *team_create(int threads, size_t scratch_bytes);
-void team_destroy(Team *team);
+RUNTIME Team *team_create(int threads, size_t scratch_bytes);
+RUNTIME void team_destroy(Team *team);
 
-int team_size(const Team *team);
-Worker *team_worker(Team *team, int id);
+RUNTIME int team_size(const Team *team);
+RUNTIME Worker *team_worker(Team *team, int id);
 
 // Runs `job` on every worker and waits for all of them.
-void team_run(Team *team, TeamJob *job, void *context);
+RUNTIME void team_run(Team *team, TeamJob *job, void *context);
 
 // Zeroed, page-aligned memory, on huge pages where they are offered. NULL if there is none.
-void *pages_create(size_t bytes);
-void pages_destroy(void *pages, size_t bytes);
+RUNTIME void *pages_create(size_t bytes);
+RUNTIME void pages_destroy(void *pages, size_t bytes);

@@ -3,8 +3,9 @@
 
 #include "runtime/emitted/target.h"
 
+// From the end, so that an input that is called "loss" does not hide the loss.
 const StepTensor *step_find(const char *name) {
-    for (int i = 0; i < step_program.tensor_count; i++) {
+    for (int i = step_program.tensor_count - 1; i >= 0; i--) {
         const StepTensor *tensor = &step_program.tensors[i];
         const char *prefix = tensor->role == ROLE_OUTPUT ? "output." : "";
         if (tensor->role != ROLE_LITERAL && strncmp(name, prefix, strlen(prefix)) == 0 &&

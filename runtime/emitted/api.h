@@ -11,7 +11,8 @@ extern "C" {
 typedef struct Step Step;
 typedef struct StepTensor StepTensor;
 
-// Its tensors have the first values that `seed` gives. Null if its memory or threads cannot be had.
+// Its tensors have the first values that `seed` gives. Null if the CPU's memory or threads cannot
+// be had; on a GPU, a failure ends the program.
 Step *step_create(unsigned long seed);
 void step_destroy(Step *step);
 

@@ -44,6 +44,8 @@ void target_prepare(Step *step) {
 }
 
 Fault target_step(Step *step) {
+    for (int id = 0; id < step_program.threads; id++)
+        team_worker(runner_team(step->target), id)->fault.place = NULL;
     runner_step(step->target);
     const Fault *fault = runner_fault(step->target);
     return fault ? *fault : (Fault){0};

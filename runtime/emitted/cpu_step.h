@@ -3,7 +3,7 @@
 #include "runtime/emitted/tensors.h"
 
 typedef struct Worker Worker; // one thread
-void team_barrier(Worker *w), runner_start_range(Worker *w), runner_end_range(Worker *w);
+RUNTIME void team_barrier(Worker *w), runner_start_range(Worker *w), runner_end_range(Worker *w);
 
 // Every thread runs the whole step, and takes its share of each kernel. THEN first waits until all
 // have finished the kernels before; RUN need not.

@@ -180,6 +180,7 @@ static void issue_step(Gpu *gpu) {
 Fault target_step(Step *step) {
     Gpu *gpu = (Gpu *)step->target;
     GpuState state;
+    CALL(cudaMemsetAsync, &gpu->memory.state->has_fault, 0, sizeof state.has_fault, gpu->stream);
     issue_step(gpu);
     copy_and_wait(gpu, &state, gpu->memory.state, sizeof state);
     return {state.has_fault ? gpu_program.places[state.fault_place] : nullptr, state.fault_index,

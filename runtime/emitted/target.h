@@ -12,11 +12,11 @@ struct Step {
     char fault[512];
 };
 
-void target_copy(Step *step, const StepTensor *tensor, void *data, int inwards);
-void target_prepare(Step *step);
+RUNTIME void target_copy(Step *step, const StepTensor *tensor, void *data, int inwards);
+RUNTIME void target_prepare(Step *step);
 
-// The Fault has no place if there was none.
-Fault target_step(Step *step);
+// The Fault has no place if this step had none.
+RUNTIME Fault target_step(Step *step);
 
 // Takes a step, and returns its time.
-double target_milliseconds(Step *step);
+RUNTIME double target_milliseconds(Step *step);

@@ -63,7 +63,12 @@ class Kernels(InFolder):
                 self.assertEqual(len(texts), 1)
 
 
-class Names(unittest.TestCase):
+class Names(InFolder):
+    def test_an_output_keeps_its_name_from_a_value_before_it(self):
+        text = "input a: float[4, 4]\nmatmul = (a @ a) @ a\noutput matmul\n"
+        step = calls(step_of(self.write("net.model", text)))
+        self.assertEqual(step[1], "matmul_2, T(matmul), T(matmul_2), T(a)")
+
     def test_the_step_lists_the_layers(self):
         step = calls(step_of("mlp", "--threads", 2))
         self.assertEqual(

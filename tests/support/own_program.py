@@ -3,9 +3,12 @@
 # The weight lies transposed, and the square of the scale is computed only once.
 USED_BY_A_PROGRAM = """input ids: int[1] < 2
 param table: float[2, 3]
-param scale: float[2]
+buffer scale: float[2]
 y = linear(_take(table, ids), 2, bias = false, name = "out") * (scale * scale)
 output y
+input loss: float[4]
+loss sum(y) + sum(loss)
+optimizer sgd(lr = 0)
 """
 
 OWN_PROGRAM = r"""
@@ -30,9 +33,11 @@ int main(void) {
     ids[0] = 5;
     WRITE("ids", ids);
     puts(step_run(step));
+    ids[0] = 1;
+    WRITE("ids", ids);
+    printf("%d %ld\n", step_run(step) != NULL, step_bytes(step_find("loss")));
     step_destroy(step);
 }
 """
 
-# Before its last line, which is the fault.
-OWN_RESULTS = ["3", "0 0 8", "1 321 0", "4 321 0"]
+OWN_RESULTS = r"3\n0 0 8\n1 321 0\n4 321 0\n.*net\.model:4: index 5 is outside 0\.\.2\n0 4\n\Z"
