@@ -1,4 +1,4 @@
-"""The benchmark's results as the tables of docs/performance.md."""
+"""The benchmark's results as Markdown tables. docs/performance.md has them without the targets."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
