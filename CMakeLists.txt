@@ -15,6 +15,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes)
 add_compile_options(-Werror=switch) # a target's table of ops is a switch, which may have no gap
+add_compile_options(-fno-math-errno) # or no loop with a square root would become vector code
 add_compile_definitions(_GNU_SOURCE STEPC_VERSION="${PROJECT_VERSION}")
 include_directories(${PROJECT_SOURCE_DIR})
 if(STEPC_WERROR)

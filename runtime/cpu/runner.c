@@ -165,12 +165,18 @@ static void place_pages(Runner *runner, const StepTensor *tensor) {
         team_run(runner->team, touch_share, &visit);
 }
 
+static void store_run(const StepTensor *t, Run run, const char *values, long apart) {
+    if (tensor_stored_bytes(t) == sizeof(float))
+        for (long i = 0; i < run.count; i++)
+            memcpy(run.first + i * run.step, values + i * apart, sizeof(float));
+    else
+        for (long i = 0; i < run.count; i++)
+            tensor_store(t, run.first + i * run.step, values + i * apart);
+}
+
 static void write_run(const Visit *visit, Run run) {
-    const StepTensor t = *visit->tensor;
-    long bytes = tensor_element_bytes(&t);
-    const char *values = visit->data;
-    for (long i = 0; i < run.count; i++)
-        tensor_store(&t, run.first + i * run.step, values + index_in(run, i) * bytes);
+    long bytes = tensor_element_bytes(visit->tensor);
+    store_run(visit->tensor, run, visit->data + run.index * bytes, run.index_step * bytes);
 }
 
 static void read_run(const Visit *visit, Run run) {
@@ -181,29 +187,28 @@ static void read_run(const Visit *visit, Run run) {
         tensor_load(&t, run.first + i * run.step, values + index_in(run, i) * bytes);
 }
 
-// Most weights are normal. In loops of their own, the logarithms and the cosines overlap.
+// Most weights are normal. Short loops of a known length become vector code whose turns overlap.
 static void draw_normal_run(const Visit *visit, Run run) {
     const StepTensor *t = visit->tensor;
     unsigned long bits[PATCH];
-    float radii[PATCH], cosines[PATCH];
-    for (long i = 0; i < run.count; i++)
+    float values[PATCH];
+    for (long i = 0; i < PATCH; i++)
         bits[i] = random_bits(visit->key, (unsigned long)index_in(run, i));
-    for (long i = 0; i < run.count; i++)
-        radii[i] = normal_radius(bits[i]);
-    for (long i = 0; i < run.count; i++)
-        cosines[i] = normal_cosine(bits[i]);
-    for (long i = 0; i < run.count; i++)
-        tensor_store_float(t, run.first + i * run.step,
-                           (float)(t->a + t->b * radii[i] * cosines[i]));
+    for (long i = 0; i < PATCH; i++)
+        values[i] = (float)t->b * normal_radius(bits[i]);
+    for (long i = 0; i < PATCH; i++)
+        values[i] = (float)t->a + values[i] * normal_cosine(bits[i]);
+    store_run(t, run, (const char *)values, sizeof(float));
 }
 
 static void fill_run(const Visit *visit, Run run) {
-    const StepTensor t = *visit->tensor;
-    if (t.fill == FILL_NORMAL && dtype_is_float(t.dtype) && !tensor_is_zero_row(&t, run.index))
+    const StepTensor *t = visit->tensor;
+    if (t->fill == FILL_NORMAL && dtype_is_float(t->dtype) && run.count > PATCH / 8 &&
+        !tensor_is_zero_row(t, run.index))
         draw_normal_run(visit, run);
     else
         for (long i = 0; i < run.count; i++)
-            tensor_fill_element(&t, visit->key, run.first + i * run.step, index_in(run, i));
+            tensor_fill_element(t, visit->key, run.first + i * run.step, index_in(run, i));
 }
 
 void runner_fill(Runner *runner, const StepTensor *tensor) {

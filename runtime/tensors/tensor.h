@@ -89,18 +89,35 @@ static inline unsigned long tensor_key(const StepTensor *tensor, unsigned long s
     return key;
 }
 
-// The product of these two is normal (Box-Muller).
-static inline float normal_radius(unsigned long bits) {
-    return sqrtf(-2 * logf(1 - random_unit(bits)));
+// The next two are series without a branch, so that a loop of them becomes vector code. Each is
+// within a few units of the last place.
+
+// Of a number in (0, 1]. It is 2^power times a fraction near 1.
+static inline float unit_logarithm(float x) {
+    const unsigned root_of_half = 0x3f3504f3, above = bits_of_float(x) - root_of_half;
+    float power = (float)((int)above >> 23);
+    float fraction = float_of_bits((above & 0x7fffff) + root_of_half);
+    float s = (fraction - 1) / (fraction + 1), y = s * s;
+    float tail = y * (1.0F / 3 + y * (1.0F / 5 + y * (1.0F / 7 + y * (1.0F / 9))));
+    return power * 0.693147181F + 2 * (s + s * tail);
 }
 
-// As a sine's series, in double. cosf would guess wrong at a branch for every other number.
+// Of an angle in [0, 2 pi], as the sine of one within pi / 2 of 0.
+static inline float turn_cosine(float angle) {
+    const float pi = 3.14159274F, excess = 8.742278e-8F; // of that float over pi
+    float beyond = angle - pi;
+    float x = fabsf(beyond) - pi / 2 + (copysignf(excess, beyond) + excess / 2), y = x * x;
+    float tail = 1.0F / 362880 - y * (1.0F / 39916800 - y * (1.0F / 6227020800.0F));
+    return x - x * y * (1.0F / 6 - y * (1.0F / 120 - y * (1.0F / 5040 - y * tail)));
+}
+
+// The product of these two is normal (Box-Muller).
+static inline float normal_radius(unsigned long bits) {
+    return sqrtf(-2 * unit_logarithm(1 - random_unit(bits)));
+}
+
 static inline float normal_cosine(unsigned long bits) {
-    const double pi = 3.14159265358979323846;
-    double x = fabs((double)(6.2831853F * random_unit(bits << 24)) - pi) - pi / 2, y = x * x;
-    double tail = 1 - y * (1.0 / 110) * (1 - y * (1.0 / 156) * (1 - y * (1.0 / 210)));
-    tail = 1 - y * (1.0 / 42) * (1 - y * (1.0 / 72) * tail);
-    return (float)(x * (1 - y * (1.0 / 6) * (1 - y * (1.0 / 20) * tail)));
+    return turn_cosine(6.2831853F * random_unit(bits << 24));
 }
 
 static inline int tensor_is_zero_row(const StepTensor *t, long index) {
@@ -110,7 +127,7 @@ static inline int tensor_is_zero_row(const StepTensor *t, long index) {
 static inline double tensor_initial_value(const StepTensor *t, unsigned long bits, long index) {
     switch (t->fill) {
     case FILL_UNIFORM: return t->a + (t->b - t->a) * random_unit(bits);
-    case FILL_NORMAL: return t->a + t->b * normal_radius(bits) * normal_cosine(bits);
+    case FILL_NORMAL: return (float)t->a + (float)t->b * normal_radius(bits) * normal_cosine(bits);
     case FILL_VALUES: return ((const double *)t->values)[index];
     default: return t->a;
     }
