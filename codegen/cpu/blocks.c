@@ -1,6 +1,5 @@
 // Chooses the blocks of products and of attention from a model of their cost. No timing takes part.
 #include "codegen/cpu/schedule.h"
-#include "ir/ops/op.h"
 
 // The room that runtime/tile/tile.h promises a Product, in floats. A block of pairs may have twice
 // the elements.
@@ -61,21 +60,17 @@ typedef struct {
     double row_cost; // beyond that of reading the row
 } BlockLimits;
 
-static double row_cost(const Node *product) {
-    return product->op == OP_CONV || product->op == OP_CONV_TRANSPOSE ? pixel_cost
-                                                                      : row_operand_cost;
-}
-
-double cpu_block_cost(const Node *product, int64_t rows, int64_t cols) {
+double cpu_block_cost(const Tiling *tiling, int64_t rows, int64_t cols) {
+    bool slides = tiling->made_as == OP_CONV || tiling->made_as == OP_CONV_TRANSPOSE;
     double m = (double)rows, n = (double)cols;
-    return m * n + m * row_cost(product) + n * column_operand_cost;
+    return m * n + m * (slides ? pixel_cost : row_operand_cost) + n * column_operand_cost;
 }
 
 // The time that the busiest thread takes, for each element of the inner dimension.
 static double block_cost(const BlockLimits *limits, const Tiling *tiling, int64_t blocks,
                          int64_t rows, int64_t cols) {
     return cpu_turns(limits->cpu, tiling, limits->outer * blocks) *
-           (cpu_block_cost(tiling->kernel->anchor, rows, cols) + (double)rows * limits->row_cost);
+           (cpu_block_cost(tiling, rows, cols) + (double)rows * limits->row_cost);
 }
 
 // Returns the cost of the blocks that it sets.
@@ -106,7 +101,7 @@ static double search_blocks(const BlockLimits *limits, Tiling *tiling) {
 }
 
 static int64_t inner_size(const Tiling *tiling) {
-    return op_def(tiling->kernel->anchor->op)->depth(tiling->kernel->anchor);
+    return cpu_depth(tiling->kernel->anchor);
 }
 
 static bool updates(const Kernel *kernel) {
@@ -116,21 +111,16 @@ static bool updates(const Kernel *kernel) {
     return false;
 }
 
-static bool left_is_transposed(const CpuSchedule *cpu, const Tiling *tiling) {
-    const Node *product = tiling->kernel->anchor;
-    int rank = product->shape.rank;
-    if (tiling->kernel->cols == 1U << (rank - 1))
-        return view_of(cpu->low, product->inputs[0])->stride[rank - 1] != 1;
-    return view_in(cpu->low, tiling->kernel, product->inputs[1]).stride[rank - 2] != 1;
-}
-
 // A plain product cuts its block up for the caches itself, so the block is as large as the threads
 // allow. Its epilogue takes each strip as the last K-panel completes it, unless there would be only
 // one. For chunks, each piece of that block becomes a job, unless each would pack the left operand
 // anew.
 static void block_in_pieces(const CpuSchedule *cpu, Tiling *tiling, BlockLimits limits) {
     int64_t inner = inner_size(tiling);
-    int64_t per_lane = cpu->target.multiplies_pairs && cpu->low->narrow == DTYPE_BF16 ? 2 : 1;
+    int64_t per_lane =
+        cpu->target.multiplies_pairs && cpu_multiplies_in_bf16(cpu->low, tiling->kernel->anchor)
+            ? 2
+            : 1;
     int64_t packed = smaller(limits.room, MAX_RIGHT_BLOCK) * per_lane;
     int64_t depth = even_part(inner, smaller(packed / USUAL_WIDTH, DEEPEST_K_PANEL * per_lane), 16);
     int64_t few_rows = 2L * cpu->target.tile_rows, widest = smaller(packed / depth, WIDEST_STRIP);
@@ -143,7 +133,7 @@ static void block_in_pieces(const CpuSchedule *cpu, Tiling *tiling, BlockLimits 
         limits.row_cost += tiling->prefetched.count * stream_cost / (double)inner;
     limits.tallest = MAX_LEFT_K_PANEL / depth;
     limits.room = in_pieces && fused && splits_k ? MAX_SUMS : limits.tallest * limits.widest;
-    bool transposed = left_is_transposed(cpu, tiling);
+    bool transposed = cpu_factors(cpu->low, tiling->kernel).left.inner != 1;
     bool by_piece = in_pieces && tiling->chunks && !(splits_k && transposed);
     if (by_piece) {
         Tiling in_shares = *tiling;
@@ -222,7 +212,7 @@ ScoreBlock cpu_score_block(const CpuSchedule *cpu, const Node *attention) {
     int64_t seen = reach && reach < keys - tallest ? reach + tallest : keys;
     int64_t stride = (divide_up(seen, 16) | 1) * 16; // an odd number of lines uses every cache set
     int64_t row_bytes = stride * 4 * (attention->op == OP_ATTENTION ? 1 : how->softcap ? 3 : 2);
-    int64_t fit = cpu->target.cache_bytes / 2 / row_bytes;
+    int64_t fit = cpu->target.cache_bytes * 2 / row_bytes;
     fit = fit < shortest ? shortest : fit > tallest ? tallest : fit;
     int64_t rows = divide_up(queries, divide_up(queries, fit));
     return (ScoreBlock){rows, stride, rows * row_bytes};

@@ -74,8 +74,8 @@ static void write_declarations(CpuWriter *w) {
     const Kernel *kernel = w->kernel;
     if (w->tiling->solo && w->cpu->target.threads > 1)
         code_line(code_of(w), "if (w->id > 0) return; // too small to share");
-    if (kernel->anchor && cpu_op(kernel->anchor->op).declare)
-        cpu_op(kernel->anchor->op).declare(w, kernel->anchor);
+    if (kernel->anchor && cpu_op(w->tiling->made_as).declare)
+        cpu_op(w->tiling->made_as).declare(w, kernel->anchor);
     for (int op = 0; op < kernel->ops.count; op++) {
         const Node *node = kernel->ops.items[op];
         if (is_made_in_tile(w->low, node))
@@ -210,7 +210,7 @@ static void write_prefetch(CpuWriter *w, const Node *node) {
 static void write_anchor(CpuWriter *w) {
     for (int i = w->tiling->prefetched.count - 1; i >= 0; i--)
         write_prefetch(w, w->tiling->prefetched.items[i]);
-    cpu_op(w->kernel->anchor->op).write(w, w->kernel->anchor);
+    cpu_op(w->tiling->made_as).write(w, w->kernel->anchor);
 }
 
 // A product that is made in pieces completes each strip just before the epilogue takes it.

@@ -75,7 +75,7 @@ const char *cpu_matrix(const CpuWriter *w, CpuOperand x) {
 const char *cpu_precision(const CpuWriter *w, const Node *product, const Node *left,
                           const Node *right) {
     Text set = {.arena = w->arena};
-    if (w->low->narrow == DTYPE_BF16 && !node_multiplies_in_fp32(product))
+    if (cpu_multiplies_in_bf16(w->low, product))
         text_put(&set, " | IN_BF16");
     if (left && is_narrow(w->low, left))
         text_put(&set, " | NARROW_LEFT");

@@ -14,35 +14,32 @@ static void write_product(CpuWriter *w, const ProductOperands *p) {
               cpu_matrix(w, p->result), cpu_arguments(w, p->left), cpu_arguments(w, p->right));
 }
 
-// `a` walks the result's last dimension but one, and `b` its last. The kernel's rows may be either.
-static ProductOperands product_of(const CpuWriter *w, const Node *node, View a, int64_t a_inner,
-                                  View b, int64_t b_inner) {
-    bool swapped = w->kernel->cols != 1U << (node->shape.rank - 1);
+static ProductOperands product_of(const CpuWriter *w, const Node *node, Factors factors) {
     ProductOperands p = {.result = cpu_anchor_result(w),
-                         .left = cpu_view_operand(w, swapped ? &b : &a),
-                         .right = cpu_view_operand(w, swapped ? &a : &b),
+                         .left = cpu_view_operand(w, &factors.left.view),
+                         .right = cpu_view_operand(w, &factors.right.view),
                          .rows = w->rows,
-                         .depth = c_long(w->arena, shape_back(&node->inputs[0]->shape, 1))};
-    p.precision = cpu_precision(w, node, node->inputs[swapped], node->inputs[!swapped]);
-    p.left.col = swapped ? b_inner : a_inner;
-    p.right.row = swapped ? a_inner : b_inner;
+                         .depth = c_long(w->arena, cpu_depth(node)),
+                         .precision =
+                             cpu_precision(w, node, factors.left.node, factors.right.node)};
+    p.left.col = factors.left.inner;
+    p.right.row = factors.right.inner;
     return p;
+}
+
+// An input whose dimension `own` is the domain's dimension `along`, and whose `summed` is the inner
+// one.
+static Factor factor_of(const CpuWriter *w, const Node *x, int own, int along, int summed) {
+    const View *view = view_of(w->low, x);
+    return (Factor){x, view_along(view, along, view->stride[own]), view->stride[summed]};
 }
 
 static void move_by(const CpuWriter *w, CpuOperand *operand, const char *index, int64_t stride) {
     operand->pointer = FORMAT(w, "%s + %s * %" PRId64, operand->pointer, index, stride);
 }
 
-static ProductOperands plain_product(const CpuWriter *w, const Node *node) {
-    int rank = node->shape.rank;
-    View a = *view_of(w->low, node->inputs[0]), b = view_in(w->low, w->kernel, node->inputs[1]);
-    int64_t a_inner = a.stride[rank - 1], b_inner = b.stride[rank - 2];
-    a.stride[rank - 1] = b.stride[rank - 2] = 0;
-    return product_of(w, node, a, a_inner, b, b_inner);
-}
-
 void cpu_start_product(CpuWriter *w, const Node *node) {
-    ProductOperands p = plain_product(w, node);
+    ProductOperands p = product_of(w, node, cpu_factors(w->low, w->kernel));
     const Tiling *tiling = w->tiling;
     Text cuts = {.arena = w->arena};
     text_printf(&cuts, ".depth = %" PRId64 ", .width = %" PRId64, tiling->depth, tiling->width);
@@ -58,9 +55,9 @@ void cpu_start_product(CpuWriter *w, const Node *node) {
 }
 
 void cpu_write_matmul(CpuWriter *w, const Node *node) {
-    ProductOperands p = plain_product(w, node);
+    ProductOperands p = product_of(w, node, cpu_factors(w->low, w->kernel));
     if (w->tiling->is_part) {
-        cpu_declare_terms(w, shape_back(&node->inputs[0]->shape, 1));
+        cpu_declare_terms(w, cpu_depth(node));
         move_by(w, &p.left, "first", p.left.col);
         move_by(w, &p.right, "first", p.right.row);
         p.depth = "count";
@@ -74,13 +71,12 @@ void cpu_write_matmul(CpuWriter *w, const Node *node) {
 
 // A block has a fixed set of rows, which it divides among their experts.
 void cpu_write_expert_matmul(CpuWriter *w, const Node *node) {
-    const View *x = view_of(w->low, node->inputs[0]);
-    const View *weights = view_of(w->low, node->inputs[1]);
-    ProductOperands p = product_of(w, node, view_along(x, 0, x->stride[0]), x->stride[1],
-                                   view_along(weights, 1, weights->stride[2]), weights->stride[1]);
+    const Node *x = node->inputs[0], *weights = node->inputs[1];
+    ProductOperands p =
+        product_of(w, node, (Factors){factor_of(w, x, 0, 0, 1), factor_of(w, weights, 2, 1, 1)});
     move_by(w, &p.result, "top", p.result.row);
     move_by(w, &p.left, "top", p.left.row);
-    move_by(w, &p.right, "e", weights->stride[0]);
+    move_by(w, &p.right, "e", view_of(w->low, weights)->stride[0]);
     p.rows = "bottom - top";
     code_line(code_of(w), "const long *starts = %s;", cpu_origin(w, node->inputs[2]));
     code_open(code_of(w), "for (long e = 0, top = 0; top < %s; e++)", w->rows);
@@ -93,10 +89,9 @@ void cpu_write_expert_matmul(CpuWriter *w, const Node *node) {
 }
 
 void cpu_write_expert_outer(CpuWriter *w, const Node *node) {
-    const View *a = view_of(w->low, node->inputs[0]);
-    const View *b = view_of(w->low, node->inputs[1]);
-    ProductOperands p = product_of(w, node, view_along(a, 1, a->stride[1]), a->stride[0],
-                                   view_along(b, 2, b->stride[1]), b->stride[0]);
+    Factor a = factor_of(w, node->inputs[0], 1, 1, 0), b = factor_of(w, node->inputs[1], 1, 2, 0);
+    ProductOperands p =
+        product_of(w, node, w->kernel->cols == 1U << 2 ? (Factors){a, b} : (Factors){b, a});
     move_by(w, &p.left, "run[0]", p.left.col);
     move_by(w, &p.right, "run[0]", p.right.row);
     p.depth = "run[1] - run[0]";

@@ -35,6 +35,7 @@ typedef struct {
 
 typedef struct Tiling {
     const Kernel *kernel;
+    Op made_as;                  // the op whose primitive makes the anchor
     TileAxis axes[MAX_RANK + 2]; // the outer ones, then the rows, then the columns
     int axis_count;
     int64_t strip;       // rows
@@ -132,6 +133,31 @@ typedef struct {
 
 CpuOp cpu_op(Op op);
 
+// factors.c
+
+// The op whose primitive makes an anchor. A pointwise convolution is a matmul of its pixels.
+Op cpu_made_as(const Lowering *low, const Node *anchor);
+
+// One of such a matmul's operands: how it lies along the kernel's domain, and along the sum.
+typedef struct {
+    const Node *node;
+    View view;
+    int64_t inner;
+} Factor;
+
+// The left one walks the kernel's rows, and the right one its columns.
+typedef struct {
+    Factor left, right;
+} Factors;
+
+Factors cpu_factors(const Lowering *low, const Kernel *kernel);
+
+// Convolutions never do.
+bool cpu_multiplies_in_bf16(const Lowering *low, const Node *product);
+
+// The terms of a product's sum.
+int64_t cpu_depth(const Node *product);
+
 // tiling.c
 int64_t tiling_jobs(const Tiling *tiling);
 int64_t cpu_strip_rows(int64_t cols);
@@ -162,7 +188,7 @@ double cpu_turns(const CpuSchedule *cpu, const Tiling *tiling, int64_t jobs);
 CpuBlocks cpu_block_matmul, cpu_block_product, cpu_block_conv, cpu_block_attention;
 
 // The multiply-adds that a block is worth for each term of its sum, with the reading of operands.
-double cpu_block_cost(const Node *product, int64_t rows, int64_t cols);
+double cpu_block_cost(const Tiling *tiling, int64_t rows, int64_t cols);
 
 // Sets the cheapest blocks that fit in L2. Returns the busiest thread's cost for each term.
 double cpu_search_blocks(const CpuSchedule *cpu, Tiling *tiling);
@@ -179,7 +205,7 @@ bool cpu_split_product(const CpuSchedule *cpu, Tiling *tiling);
 bool cpu_split_scatter(const CpuSchedule *cpu, Tiling *tiling);
 
 // The share of the anchor's sum that the longest of so many parts has.
-double cpu_longest_part(const Node *anchor, int64_t parts);
+double cpu_longest_part(const Tiling *tiling, int64_t parts);
 
 // queries.c, once attention has its blocks
 void cpu_cut_queries(const CpuSchedule *cpu, Tiling *tiling);

@@ -15,7 +15,7 @@ enum {
 static const double straggle = 0.2;
 
 static Count multiply_adds(const Node *product) {
-    return (Count)shape_size(&product->shape) * (Count)op_def(product->op)->depth(product);
+    return (Count)shape_size(&product->shape) * (Count)cpu_depth(product);
 }
 
 Count cpu_arithmetic(const Node *node) {

@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "codegen/cpu/schedule.h"
-#include "ir/ops/op.h"
 
 enum {
     SHORTEST_PART = 64,   // terms of a product
@@ -18,9 +17,10 @@ static const double least_gain = 0.1;
 
 // A convolution's parts are channels of its input. Those of its weight's gradient are whole images,
 // or else each image has the same number.
-static int64_t possible_parts(const Node *product, int64_t wanted) {
+static int64_t possible_parts(const Tiling *tiling, int64_t wanted) {
+    const Node *product = tiling->kernel->anchor;
     const int64_t *y = product->inputs[1]->shape.dim;
-    if (product->op == OP_MATMUL)
+    if (tiling->made_as == OP_MATMUL)
         return wanted;
     if (product->op == OP_CONV_WEIGHT_GRAD)
         return wanted <= y[0] ? wanted : y[0] * smaller(wanted / y[0], y[2]);
@@ -36,12 +36,13 @@ static double longest_share(int64_t total, int64_t parts) {
     return (double)divide_up(total, parts) / (double)total;
 }
 
-double cpu_longest_part(const Node *anchor, int64_t parts) {
+double cpu_longest_part(const Tiling *tiling, int64_t parts) {
+    const Node *anchor = tiling->kernel->anchor;
     const Shape *last = &anchor->inputs[1]->shape;
     if (anchor->op == OP_TAKE_GRAD)
         return longest_share(shape_size(last) / tables_of(anchor), parts);
-    if (anchor->op == OP_MATMUL)
-        return longest_share(op_def(anchor->op)->depth(anchor), parts);
+    if (tiling->made_as == OP_MATMUL)
+        return longest_share(cpu_depth(anchor), parts);
     if (anchor->op != OP_CONV_WEIGHT_GRAD)
         return longest_share(anchor->inputs[0]->shape.dim[1], parts);
     return longest_share(last->dim[0], parts) *
@@ -71,16 +72,14 @@ static void adopt_parts(const CpuSchedule *cpu, Tiling *tiling, Tiling parts) {
 
 // Few rows only stream the other operand, and parts would cut the streams short.
 static bool has_a_stream_for_each(const CpuSchedule *cpu, const Tiling *tiling) {
-    return tiling->kernel->anchor->op == OP_MATMUL &&
-           row_axis(tiling)->size <= 2L * cpu->target.tile_rows &&
+    return tiling->made_as == OP_MATMUL && row_axis(tiling)->size <= 2L * cpu->target.tile_rows &&
            col_axis(tiling)->size / cpu->target.tile_columns >= cpu->target.threads;
 }
 
 // A small result would be cut into slivers, each of which reads an operand whole. If its sum is
 // long, the threads do better to share that out.
 bool cpu_split_product(const CpuSchedule *cpu, Tiling *tiling) {
-    const Node *product = tiling->kernel->anchor;
-    int64_t depth = op_def(product->op)->depth(product);
+    int64_t depth = cpu_depth(tiling->kernel->anchor);
     int64_t most = smaller(affordable_parts(cpu, tiling), depth / SHORTEST_PART);
     if (most < 2 || has_a_stream_for_each(cpu, tiling))
         return false;
@@ -91,12 +90,12 @@ bool cpu_split_product(const CpuSchedule *cpu, Tiling *tiling) {
     Tiling best = *tiling;
     double least = cpu_search_blocks(cpu, &best) * terms * (1 - least_gain);
     for (int64_t wanted = 2; wanted <= smaller(ways, most); wanted++) {
-        int64_t parts = possible_parts(product, wanted);
+        int64_t parts = possible_parts(tiling, wanted);
         double cost = barrier_cost + part_cost * share * (double)parts;
         if (ways % wanted || parts < 2 || cost + share * terms > least)
             continue;
         Tiling split = in_parts(tiling, parts);
-        cost += cpu_search_blocks(cpu, &split) * terms * cpu_longest_part(product, parts);
+        cost += cpu_search_blocks(cpu, &split) * terms * cpu_longest_part(tiling, parts);
         if (cost < least) {
             least = cost;
             best = split;

@@ -214,7 +214,7 @@ void cpu_size_strips(Tiling *tiling) {
         tiling->width = cols;
         tiling->strip = anchor ? cpu_strip_rows(cols) : rows;
         tiling->block_row = padded_row(cols);
-    } else if (tiling->depth < shape_back(&anchor->inputs[0]->shape, 1)) {
+    } else if (tiling->depth < cpu_depth(anchor)) {
         tiling->block_row = (divide_up(cols, LINE_ELEMENTS) | 1) * LINE_ELEMENTS;
     }
     tiling->strip = smaller(tiling->strip, rows);
@@ -223,6 +223,7 @@ void cpu_size_strips(Tiling *tiling) {
 
 static Tiling tile_kernel(CpuSchedule *cpu, const Kernel *kernel) {
     Tiling tiling = {.kernel = kernel, .places = ARENA_NEW(cpu->arena, OpPlace, kernel->ops.count)};
+    tiling.made_as = cpu_made_as(cpu->low, kernel->ops.items[0]);
     tiling.solo = node_is_exchange(kernel->ops.items[0]);
     if (tiling.solo)
         return tiling;
@@ -230,7 +231,7 @@ static Tiling tile_kernel(CpuSchedule *cpu, const Kernel *kernel) {
     find_axes(&tiling, &views);
     cpu_start_sharing(cpu, &tiling);
     if (kernel->anchor)
-        cpu_op(kernel->anchor->op).block(cpu, &tiling);
+        cpu_op(tiling.made_as).block(cpu, &tiling);
     else
         block_by_strips(cpu, &tiling, kernel->cols != 0, 1);
     cpu_size_strips(&tiling);

@@ -14,12 +14,13 @@ INLINE Vec vec_abs(Vec x) {
 }
 
 // NaN, if either is.
+// A NaN in either is kept. A comparison that holds sets every bit, and that is one.
 INLINE Vec vec_maximum(Vec a, Vec b) {
-    return vec_select(a != a, a, vec_max(a, b)); // NOLINT(misc-redundant-expression)
+    return (Vec)((Bits)vec_max(a, b) | (a != a)); // NOLINT(misc-redundant-expression)
 }
 
 INLINE Vec vec_minimum(Vec a, Vec b) {
-    return vec_select(a != a, a, vec_min(a, b)); // NOLINT(misc-redundant-expression)
+    return (Vec)((Bits)vec_min(a, b) | (a != a)); // NOLINT(misc-redundant-expression)
 }
 
 // The coefficients start with the highest power's.

@@ -79,12 +79,12 @@ static double block_work(const Costing *c, int64_t job) {
         return heads * queries_work(c, at, at + extent[row]);
     }
     if (tiling->is_part)
-        share *= (double)tiling->axes[0].size * cpu_longest_part(anchor, tiling->axes[0].size);
+        share *= (double)tiling->axes[0].size * cpu_longest_part(tiling, tiling->axes[0].size);
     if (!c->packs || !anchor || node_class(anchor) != CLASS_PRODUCT || tiling->parts)
         return share * c->work;
     int64_t rows = smaller(extent[row], row_axis(tiling)->block);
     int64_t cols = smaller(extent[row + 1], col_axis(tiling)->block);
-    double reading = cpu_block_cost(anchor, rows, cols) / (double)(rows * cols) - 1;
+    double reading = cpu_block_cost(tiling, rows, cols) / (double)(rows * cols) - 1;
     return share * (c->work + reading * (double)cpu_arithmetic(anchor));
 }
 
