@@ -66,9 +66,9 @@ void cpu_write_assign(CpuWriter *w, const Node *node) {
     write_map(w, node, "copy", 1);
 }
 
-// The position of each element in the row-major order of `node`, in the form of an operand.
+// In the form of an operand.
 static const char *positions(const CpuWriter *w, const Node *node) {
-    View view = view_dense(NULL, &node->shape, ROW_MAJOR);
+    View view = view_of_positions(node);
     int64_t first = node->op == OP_IOTA ? 0 : node->attr.dropout.first;
     return arguments(w, node, cpu_operand_from(w, first ? c_long(w->arena, first) : NULL, &view));
 }

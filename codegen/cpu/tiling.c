@@ -15,6 +15,8 @@ static ViewList walked_views(const CpuSchedule *cpu, const Kernel *kernel) {
     for (int op = kernel->anchor ? 1 : 0; op < kernel->ops.count; op++) {
         const Node *node = kernel->ops.items[op];
         LIST_PUSH(cpu->arena, &views, view_in(cpu->low, kernel, node));
+        if (node_reads_positions(node))
+            LIST_PUSH(cpu->arena, &views, view_of_positions(node));
         for (int i = 0; node_is_fusible(node) && i < node->input_count; i++)
             LIST_PUSH(cpu->arena, &views, view_in(cpu->low, kernel, node->inputs[i]));
     }

@@ -15,10 +15,13 @@ static const Node *walked(const Node *node) {
     return node->op == OP_REDUCE ? node->inputs[0] : node;
 }
 
-static bool fits_matrix(const Lowering *low, const Kernel *kernel, const Node *node) {
-    View view = view_in(low, kernel, node);
+static bool walks_as_matrix(const Kernel *kernel, View view) {
     return !kernel->anchor || (view_merges(&view, &kernel->domain, kernel->rows, kernel->order) &&
                                view_merges(&view, &kernel->domain, kernel->cols, kernel->order));
+}
+
+static bool fits_matrix(const Lowering *low, const Kernel *kernel, const Node *node) {
+    return walks_as_matrix(kernel, view_in(low, kernel, node));
 }
 
 // An op walks the kernel's domain, or has one element for each of its rows.
@@ -87,6 +90,8 @@ static bool can_join(const Lowering *low, const Kernel *kernel, const Node *node
     if (kernel->prepared != lowered(low, node)->prepared || kernel->ops.count >= MAX_OPS ||
         !may_share_kernel(low, kernel, node) || !fits_domain(low, kernel, node) ||
         !fits_matrix(low, kernel, node) || wants_whole_rows(kernel, node))
+        return false;
+    if (node_reads_positions(node) && !walks_as_matrix(kernel, view_of_positions(node)))
         return false;
     for (int i = 0; i < node->input_count; i++)
         if (!can_read(low, kernel, node->inputs[i]))

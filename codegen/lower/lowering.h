@@ -124,6 +124,16 @@ static inline Buffer *buffer_of(const Lowering *low, const Node *node) {
     return view_of(low, node)->buffer;
 }
 
+// Such an op depends on each element's place in row-major order, however it lies. A kernel walks
+// those places as it would one more operand.
+static inline bool node_reads_positions(const Node *node) {
+    return node->op == OP_IOTA || node->op == OP_DROPOUT || node->op == OP_RANDOM;
+}
+
+static inline View view_of_positions(const Node *node) {
+    return view_dense(NULL, &node->shape, ROW_MAJOR);
+}
+
 // The node's view, broadcast to the kernel's domain.
 static inline View view_in(const Lowering *low, const Kernel *kernel, const Node *node) {
     return view_broadcast(view_of(low, node), node->shape.rank, kernel->domain.rank);

@@ -137,10 +137,22 @@ static void combine_with(Writer *w, const char *other) {
 
 static void smooth_function(Writer *w) {
     static const char *const forms[] = {
-        "tanh(x)",        "sigmoid(x)",      "silu(x)",      "gelu(x)",
-        "sin(x)",         "cos(x)",          "exp(tanh(x))", "gelu(x, approximate = \"tanh\")",
-        "log(x * x + 1)", "sqrt(x * x + 1)", "-x",           "0.5 * x + 0.25",
-        "tanh(x) ** 2",   "2 ** sin(x)",
+        "tanh(x)",
+        "sigmoid(x)",
+        "silu(x)",
+        "gelu(x)",
+        "sin(x)",
+        "cos(x)",
+        "exp(tanh(x))",
+        "gelu(x, approximate = \"tanh\")",
+        "log(x * x + 1)",
+        "sqrt(x * x + 1)",
+        "-x",
+        "0.5 * x + 0.25",
+        "tanh(x) ** 2",
+        "2 ** sin(x)",
+        "x + rand(x.shape)",
+        "dropout(x, 0.2, train = true)",
     };
     SAY(w, "x = %s", DICE_PICK(&w->dice, forms));
 }
