@@ -210,7 +210,8 @@ ScoreBlock cpu_score_block(const CpuSchedule *cpu, const Node *attention) {
     int64_t tallest = masked ? 64 : 192, shortest = 24;
     int64_t reach = how->causal ? how->window : 2 * how->window;
     int64_t seen = reach && reach < keys - tallest ? reach + tallest : keys;
-    int64_t stride = (divide_up(seen, 16) | 1) * 16; // an odd number of lines uses every cache set
+    int64_t stride =
+        (divide_up(seen + 15, 16) | 1) * 16; // an odd number of lines uses every cache set
     int64_t row_bytes = stride * 4 * (attention->op == OP_ATTENTION ? 1 : how->softcap ? 3 : 2);
     int64_t fit = cpu->target.cache_bytes * 2 / row_bytes;
     fit = fit < shortest ? shortest : fit > tallest ? tallest : fit;

@@ -18,12 +18,23 @@ INLINE Vec vec_load_some(const float *p, long n) {
     return n == LANES ? _mm256_loadu_ps(p) : _mm256_maskload_ps(p, first_lanes(n));
 }
 
-// A masked store takes some 20 cycles on AMD's cores, so a whole vector avoids it.
+// In halves, quarters and eighths, since a masked store takes some 20 cycles on AMD's cores.
 INLINE void vec_store_some(float *p, Vec x, long n) {
-    if (n == LANES)
+    if (n == LANES) {
         _mm256_storeu_ps(p, x);
-    else
-        _mm256_maskstore_ps(p, first_lanes(n), x);
+        return;
+    }
+    __m128 rest = _mm256_castps256_ps128(x);
+    if (n & 4) {
+        _mm_storeu_ps(p, rest);
+        rest = _mm256_extractf128_ps(x, 1);
+    }
+    if (n & 2) {
+        _mm_storeu_si64(p + (n & 4), _mm_castps_si128(rest));
+        rest = _mm_movehl_ps(rest, rest);
+    }
+    if (n & 1)
+        _mm_store_ss(p + (n & 6), rest);
 }
 
 INLINE Vec vec_fma(Vec a, Vec b, Vec c) {

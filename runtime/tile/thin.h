@@ -5,7 +5,10 @@
 
 // Dot products of a few lines with many. The many are read once, as several long streams, which is
 // what the processor fetches fastest.
-enum { STREAMS = 4, DOTTED = TILE_VECTORS, DOT_DEPTH = 1 << 14, STREAM_AHEAD = 1024 };
+enum { STREAMS = 4, DOTTED = 4, DOT_DEPTH = 1 << 14, STREAM_AHEAD = 1024 };
+
+// As many as there are registers for, beside the sums of DOTTED rows.
+enum { STREAMS_OF_SEVERAL = TILE_VECTORS == 2 ? 3 : STREAMS };
 
 typedef struct {
     const float *few; // adjacent elements
@@ -18,16 +21,19 @@ typedef struct {
 // The streams' lines are `spacing` apart, from `line` on.
 INLINE void dot_block(const Dots *d, Lines many, const int rows, long row, const int streams,
                       long line, long spacing) {
-    Vec sum[DOTTED][STREAMS] = {0};
+    Vec sum[DOTTED][STREAMS] = {0}, x[STREAMS];
     const float *few = d->few + row * d->few_row;
     many.along = 1;
     EACH_VECTOR(p, n, d->k, {
         UNROLL for (int s = 0; s < streams; s++) {
             const char *at = line_at(&many, line + s * spacing, p);
             __builtin_prefetch(at + STREAM_AHEAD);
-            Vec x = fetch(&many, at, 1, n);
-            UNROLL for (int i = 0; i < rows; i++) {
-                sum[i][s] = vec_fma(x, vec_load_some(few + i * d->few_row + p, n), sum[i][s]);
+            x[s] = fetch(&many, at, 1, n);
+        }
+        UNROLL for (int i = 0; i < rows; i++) {
+            Vec y = vec_load_some(few + i * d->few_row + p, n);
+            UNROLL for (int s = 0; s < streams; s++) {
+                sum[i][s] = vec_accumulate(sum[i][s], x[s], y);
             }
         }
     });
@@ -42,18 +48,27 @@ INLINE void dot_block(const Dots *d, Lines many, const int rows, long row, const
 INLINE void dot_rows(const Dots *d, Lines many, long rows, const int streams, long line,
                      long spacing) {
     long row = 0;
-    for (; streams > 1 && row + DOTTED <= rows; row += DOTTED)
+    for (; streams == STREAMS_OF_SEVERAL && row + DOTTED <= rows; row += DOTTED)
         dot_block(d, many, DOTTED, row, streams, line, spacing);
+    for (; streams > 1 && row + 2 <= rows; row += 2)
+        dot_block(d, many, 2, row, streams, line, spacing);
     for (; row < rows; row++)
         dot_block(d, many, 1, row, streams, line, spacing);
 }
 
-INLINE void dot_lines(const Dots *d, Lines many, long rows, long lines) {
-    long spacing = lines / STREAMS;
+INLINE void dot_streams(const Dots *d, Lines many, long rows, long lines, const int streams) {
+    long spacing = lines / streams;
     for (long line = 0; line < spacing; line++)
-        dot_rows(d, many, rows, STREAMS, line, spacing);
-    for (long line = spacing * STREAMS; line < lines; line++)
+        dot_rows(d, many, rows, streams, line, spacing);
+    for (long line = spacing * streams; line < lines; line++)
         dot_rows(d, many, rows, 1, line, 0);
+}
+
+INLINE void dot_lines(const Dots *d, Lines many, long rows, long lines) {
+    if (rows >= DOTTED)
+        dot_streams(d, many, rows, lines, STREAMS_OF_SEVERAL);
+    else
+        dot_streams(d, many, rows, lines, STREAMS);
 }
 
 // c[i * c_few + j * c_many] = the dot product of line i of `few` and line j of `many`.

@@ -166,7 +166,8 @@ typedef struct {
 // Attention in one head, as in ir/graph.h.
 typedef struct {
     long queries, keys, dim, value_dim;
-    long block, score_row; // scratch memory holds this many rows of scores, so far apart
+    long block,
+        score_row; // scratch holds so many rows of scores, up to 192, with 15 to spare in each
     long causal, window, document, chunk;
     float scale, softcap;
     HeadLayout q, k, v, bias, sink, g;
