@@ -11,6 +11,32 @@ static void hint_pieces(const Node *pack, Hint *hints) {
     }
 }
 
+// A reshape that only adds or drops dimensions of size 1, as a convolution of sequences does,
+// passes on a wish for another order than row-major. The dimensions of size 1 keep their places.
+static void hint_before_reshape(const Node *reshape, Order order, Hint *hints) {
+    const Shape *from = &reshape->inputs[0]->shape, *to = &reshape->shape;
+    uint8_t source[MAX_RANK]; // of each longer dimension of the result
+    int f = 0;
+    for (int d = 0; d < to->rank; d++) {
+        while (f < from->rank && from->dim[f] == 1)
+            f++;
+        if (to->dim[d] > 1 && (f == from->rank || from->dim[f] != to->dim[d]))
+            return;
+        source[d] = (uint8_t)(to->dim[d] > 1 ? f++ : 0);
+    }
+    Hint hint = {.order = ROW_MAJOR};
+    for (int i = 0, place = 0; i < to->rank; i++) {
+        if (to->dim[order.dim[i]] == 1)
+            continue;
+        while (from->dim[place] == 1)
+            place++;
+        hint.given |= source[order.dim[i]] != place;
+        hint.order.dim[place++] = source[order.dim[i]];
+    }
+    if (hint.given)
+        hints[reshape->inputs[0]->id] = hint;
+}
+
 static void pass_hint(const Lowering *low, const Node *node, Hint *hints) {
     Hint hint = hints[node->id];
     if (node->op == OP_PACK)
@@ -32,6 +58,8 @@ static void pass_hint(const Lowering *low, const Node *node, Hint *hints) {
         hint = (Hint){.given = true, .order = ROW_MAJOR, .passes_reshape = true};
     if (node->op == OP_RESHAPE && hint.passes_reshape)
         hints[node->inputs[0]->id] = hint;
+    else if (node->op == OP_RESHAPE && hint.given)
+        hint_before_reshape(node, hint.order, hints);
     if (!hint.given || node->op == OP_RESHAPE || node->op == OP_RESULT)
         return;
     hint.passes_reshape &= node->op == OP_EXPAND;

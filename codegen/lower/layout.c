@@ -92,18 +92,26 @@ static View derive_view(Lowering *low, Node *node) {
     }
 }
 
-// A result lies as its first input that is as large does, so that both are walked in order.
+// A result lies as an input that is as large does, so that both are walked in order: one that lies
+// as the result's readers would like, or else the first.
 static Order follow_inputs(const Lowering *low, const Node *node, Hint hint) {
+    Order order = hint.given ? hint.order : ROW_MAJOR;
+    bool follows = false;
     for (int i = 0; i < node->input_count; i++) {
         const Node *x = node->inputs[i];
         const View *view = &lowered(low, x)->view;
         bool as_large = node->op == OP_REDUCE || shape_equal(&x->shape, &node->shape);
         if (node->op == OP_CONCAT)
             as_large = x->shape.dim[node->attr.dim] > 1;
-        if (as_large && view_is_full(view, &x->shape))
+        if (!as_large || !view_is_full(view, &x->shape))
+            continue;
+        if (hint.given && view_merges(view, &x->shape, FIRST_DIMS(x->shape.rank), hint.order))
             return view_order(view, &x->shape);
+        if (!follows)
+            order = view_order(view, &x->shape);
+        follows = true;
     }
-    return hint.given ? hint.order : ROW_MAJOR;
+    return order;
 }
 
 // Each piece is copied to its place by an op of its own, which can fuse with what makes it.
