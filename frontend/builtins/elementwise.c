@@ -131,6 +131,7 @@ const Builtin builtins_elementwise[] = {
 #include "base/tables/elementwise.def"
     {"_muladd(a: tensor, b: tensor or float, c: tensor or float)", run_row},
     {"_hardtanh(x: tensor, lo: float, hi: float)", run_row},
+    {"_elu(x: tensor, alpha: float)", run_row},
     {"_gelu(x: tensor or float)", run_row},
     {"_gelu_tanh(x: tensor or float)", run_row},
     {"where(c: tensor or bool, a: tensor or float, b: tensor or float)", run_row},

@@ -106,7 +106,37 @@ INLINE int folds_across_rows(long rows, long cols, long y_row) {
     return y_row && cols <= SHORT_ROW && rows > cols;
 }
 
+// Rows of a few vectors would spend their time on folding the last of them, so several rows share a
+// transpose. Returns how many rows it took.
+INLINE long fold_rows_together(int is_max, long rows, long cols, float *y, long y_row, IN(float, x),
+                               int first) {
+    if (!y_row || x_col != 1 || cols <= SHORT_ROW || cols > 16L * LANES)
+        return 0;
+    for (long i = 0; i + LANES <= rows; i += LANES, x += LANES * x_row, y += LANES * y_row) {
+        Vec each[LANES];
+        UNROLL for (int r = 0; r < LANES; r++) {
+            each[r] = vec_splat(fold_start(is_max));
+        }
+        EACH_VECTOR(
+            j, n, cols, UNROLL for (int r = 0; r < LANES; r++) {
+                Vec some = vec_keep(vec_load_some(x + r * x_row + j, n), n, fold_start(is_max));
+                each[r] = fold(is_max, each[r], some);
+            });
+        vec_transpose(each);
+        UNROLL for (int half = LANES / 2; half > 0; half /= 2) {
+            UNROLL for (int r = 0; r < half; r++) {
+                each[r] = fold(is_max, each[r], each[r + half]);
+            }
+        }
+        vec_put(y, y_row, first ? each[0] : fold(is_max, vec_get(y, y_row, LANES), each[0]), LANES);
+    }
+    return rows - rows % LANES;
+}
+
 INLINE void sum_tile(long rows, long cols, OUT(float, y), float *carry, IN(float, x), int first) {
+    long done =
+        y_col || carry ? 0 : fold_rows_together(0, rows, cols, y, y_row, x, x_row, x_col, first);
+    rows -= done, y += done * y_row, x += done * x_row;
     if (y_col != 0)
         fold_down_columns(0, rows, cols, y, y_row, y_col, carry, x, x_row, x_col, first);
     else if (folds_across_rows(rows, cols, y_row))
@@ -135,8 +165,10 @@ PRIMITIVE void tile_max(long rows, long cols, OUT(float, y), IN(float, x), int f
         fold_down_columns(1, cols, rows, y, 0, y_row, NULL, x, x_col, x_row, first);
         return;
     }
-    for (long i = 0; i < rows; i++, y += y_row, x += x_row)
-        *y = fold_row(1, x, x_col, cols, first && (y_row || i == 0) ? fold_start(1) : *y);
+    for (long i = fold_rows_together(1, rows, cols, y, y_row, x, x_row, x_col, first); i < rows;
+         i++)
+        y[i * y_row] = fold_row(1, x + i * x_row, x_col, cols,
+                                first && (y_row || i == 0) ? fold_start(1) : y[i * y_row]);
 }
 
 PRIMITIVE void tile_sum_long(long rows, long cols, OUT(long, y), IN(long, x), int first) {

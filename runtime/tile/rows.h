@@ -39,6 +39,33 @@ PRIMITIVE void tile_top_k(Worker *w, const RowCall *call) {
     }
 }
 
+// A vector is summed by doubling, and those before it in double.
+INLINE void sum_running(float *y, const float *x, long apart, long count, const int backwards) {
+    const Bits lanes = vec_lane_numbers(), places = backwards ? LANES - 1 - lanes : lanes;
+    double before = 0;
+    EACH_VECTOR(done, n, count, {
+        long j = backwards ? count - done - n : done;
+        Vec sums = vec_keep(vec_get(x + j * apart, apart, n), n, 0);
+        UNROLL for (int reach = 1; reach < LANES; reach *= 2) {
+            Vec earlier = vec_permute(sums, backwards ? lanes + reach : lanes - reach);
+            sums += (Vec)((Bits)earlier & (places >= reach));
+        }
+        vec_store_some(y + j, (float)before + sums, n);
+        before += sums[backwards ? 0 : LANES - 1];
+    });
+}
+
+PRIMITIVE void tile_cumsum(Worker *w, const RowCall *call) {
+    const Rows *result = call->operands, *input = result + 1;
+    for (long i = 0, apart; i < call->rows; i++) {
+        const float *x = read_row(w, input, i, &apart);
+        if (call->integer)
+            sum_running(floats_at(result, i), x, apart, input->size, 1);
+        else
+            sum_running(floats_at(result, i), x, apart, input->size, 0);
+    }
+}
+
 PRIMITIVE void tile_route(Worker *w, const RowCall *call) {
     (void)w;
     const Rows *order = call->operands, *places = order + 1, *starts = order + 2,
@@ -67,16 +94,38 @@ static LogSum log_sum_exp(const float *x, long stride, long count) {
     return (LogSum){largest, logf((float)total)};
 }
 
+enum { FEW_CLASSES = 64 };
+
+// Of up to LANES rows with few classes, with a lane for each.
+static void log_sums_across_rows(LogSum *sums, long rows, long classes, IN(float, x)) {
+    Vec turned[FEW_CLASSES], largest = vec_splat(-INFINITY), total = {0};
+    if (rows < LANES)
+        memset(turned, 0, (size_t)classes * sizeof(Vec));
+    copy_tile(classes, rows, (float *)turned, LANES, 1, x, x_col, x_row);
+    for (long j = 0; j < classes; j++)
+        largest = vec_max(largest, turned[j]);
+    for (long j = 0; j < classes; j++)
+        total += vec_exp_finite(turned[j] - largest);
+    total = vec_log(total);
+    for (long i = 0; i < rows; i++)
+        sums[i] = (LogSum){largest[i], total[i]};
+}
+
 PRIMITIVE void tile_cross_entropy(Worker *w, const RowCall *call) {
     const Rows *losses = call->operands, *logits = losses + 1, *targets = losses + 2;
+    int across_rows = logits->size <= FEW_CLASSES && !logits->narrow;
+    LogSum sums[LANES] = {0};
     for (long i = 0; i < call->rows; i++) {
         float *loss = floats_at(losses, i);
         long target = *longs_at(targets, i), apart;
+        if (across_rows && i % LANES == 0)
+            log_sums_across_rows(sums, smaller(call->rows - i, LANES), logits->size,
+                                 floats_at(logits, i), logits->row, logits->col);
         *loss = 0;
         if (target == IGNORED_TARGET || !in_range(w, call->place, target, logits->size))
             continue;
         const float *x = read_row(w, logits, i, &apart);
-        LogSum sum = log_sum_exp(x, apart, logits->size);
+        LogSum sum = across_rows ? sums[i % LANES] : log_sum_exp(x, apart, logits->size);
         *loss = (sum.shift - x[target * apart]) + sum.rest;
     }
 }

@@ -41,9 +41,26 @@ static void prefetch_gradients(const Scatter *s, long from, unsigned long found)
             __builtin_prefetch(s->g + (from + __builtin_ctzl(found)) * s->g_row + j * s->g_col);
 }
 
+// For single elements whose ids mostly belong to the tile, where sifting would cost the most.
+INLINE void scatter_unsifted(const Scatter s, unsigned *tallies) {
+    for (long t = 0; t < s.count; t++) {
+        long id = s.ids[t * s.ids_row];
+        unsigned long row = (unsigned long)id - (unsigned long)s.first;
+        if (row >= (unsigned long)s.rows || id == s.skipped)
+            continue;
+        if (tallies)
+            tallies[row & (TALLIES - 1)]++;
+        s.y[(long)row * s.y_row] += s.g[t * s.g_row];
+    }
+}
+
 // Rows that are TALLIES apart share a tally of the gradients that they get, if there are `tallies`.
 INLINE void scatter_plainly(const Scatter s, unsigned *tallies) {
     unsigned long next = sift_ids(&s, 0);
+    if (s.cols == 1 && next == ~0UL) {
+        scatter_unsifted(s, tallies);
+        return;
+    }
     for (long from = 0; from < s.count; from += SIFTED) {
         unsigned long found = next;
         next = sift_ids(&s, from + SIFTED);

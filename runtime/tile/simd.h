@@ -59,18 +59,21 @@ INLINE Vec vec_keep(Vec x, long n, float rest) {
 }
 
 // Elements that lie close are picked out of whole vectors.
-static __attribute__((noinline, unused)) Vec vec_gather(const float *p, long stride, long n) {
+INLINE Vec vec_pick(const float *p, long stride, long n) {
     Vec x = {0};
-    if (stride > LANES / 4 + 1 || stride < 0) {
-        float lanes[LANES] = {0};
-        for (long i = 0; i < n; i++)
-            lanes[i] = p[i * stride];
-        return vec_load(lanes);
-    }
     Bits from = vec_lane_numbers() * (int)stride;
     for (long left = (n - 1) * stride + 1; left > 0; left -= LANES, p += LANES, from -= LANES)
         x = vec_select(from >= 0, vec_permute(vec_load_some(p, smaller(left, LANES)), from), x);
     return x;
+}
+
+static __attribute__((noinline, unused)) Vec vec_gather(const float *p, long stride, long n) {
+    if (stride >= 0 && stride <= LANES / 4 + 1)
+        return vec_pick(p, stride, n);
+    float lanes[LANES] = {0};
+    for (long i = 0; i < n; i++)
+        lanes[i] = p[i * stride];
+    return vec_load(lanes);
 }
 
 static __attribute__((noinline, unused)) void vec_scatter(float *p, long stride, Vec x, long n) {

@@ -77,6 +77,7 @@ static bool matters(Elementwise op, double a, double b, double c) {
     case EW_gelu_tanh: return !isinf(a);
     case EW_tanh_grad:
     case EW_sigmoid_grad: return !(fabs(a) > 1e30 || fabs(b) > 1);
+    case EW_elu_grad: return b > 0 || (b > -87 && !(fabs(a * c) > FLT_MAX)); // as fp32 overflows
     case EW_silu_grad:
     case EW_gelu_grad:
     case EW_gelu_tanh_grad: return !(fabs(a) > 1e30 || fabs(b) > 1e12);

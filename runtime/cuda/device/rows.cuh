@@ -44,6 +44,23 @@ template <typename X> DEVICE void row_top_k(RowContext, Row<long> places, Row<X>
     }
 }
 
+// A warp's run is summed by doubling, and the runs before it in double.
+template <typename Y, typename X> DEVICE void row_cumsum(RowContext op, Row<Y> y, Row<X> x) {
+    double before = 0;
+    for (long done = 0; done < x.size; done += 32) {
+        const bool is_inside = done + LANE < x.size;
+        const long j = op.integer ? x.size - 1 - done - LANE : done + LANE;
+        float sum = is_inside ? (float)x(j) : 0;
+        for (int apart = 1; apart < 32; apart *= 2) {
+            const float earlier = __shfl_sync(0xffffffffU, sum, max(LANE - apart, 0));
+            sum += LANE >= apart ? earlier : 0;
+        }
+        if (is_inside)
+            y(j) = (float)before + sum;
+        before += __shfl_sync(0xffffffffU, sum, 31);
+    }
+}
+
 // Routing has one row, so it is a counting sort in two launches instead. In each there is a warp for
 // every expert and every run of the tokens, and `counts` has an element for each of those warps.
 struct Routing {

@@ -82,12 +82,14 @@ double reference_real(Elementwise op, double a, double b, double c) {
     case EW_tanh: return tanh(a);
     case EW_sigmoid: return sigmoid(a);
     case EW_silu: return a * sigmoid(a);
+    case EW_elu: return a > 0 ? a : b * expm1(a);
     case EW_gelu: return a * normal_cdf(a);
     case EW_gelu_tanh: return a * gelu_tanh_gate(a);
     case EW_relu_grad: return b <= 0 ? 0 : a;
     case EW_tanh_grad: return a * (1 - b) * (1 + b);
     case EW_sigmoid_grad: return a * b * (1 - b);
     case EW_silu_grad: return a * sigmoid(b) * (1 + b * sigmoid(-b));
+    case EW_elu_grad: return b > 0 ? a : a * c * exp(b);
     case EW_gelu_grad: return a * (normal_cdf(b) + b * normal_density(b));
     case EW_gelu_tanh_grad: return a * gelu_tanh_slope(b);
     case EW_COUNT: break;

@@ -54,3 +54,14 @@ void reference_top_k(const Interpreter *run, const Node *node, Element *out) {
         }
     }
 }
+
+void reference_cumsum(const Interpreter *run, const Node *node, Element *out) {
+    int64_t n = shape_back(&node->shape, 1);
+    for (int64_t row = 0; row < size_of(node) / n; row++) {
+        double sum = 0;
+        for (int64_t j = 0; j < n; j++) {
+            int64_t at = row * n + (node->attr.integer ? n - 1 - j : j);
+            out[at].real = sum += input_of(run, node, 0)[at].real;
+        }
+    }
+}
