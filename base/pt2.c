@@ -276,6 +276,14 @@ static char *gather(const Pt2Meta *meta, int d, const char *from, char *to) {
     return to;
 }
 
+static bool lies_as_wanted(const Pt2Meta *meta) {
+    int64_t dense = 1;
+    for (int d = meta->shape.rank - 1; d >= 0; dense *= meta->shape.dim[d--])
+        if (meta->shape.dim[d] > 1 && meta->stride[d] != dense)
+            return false;
+    return meta->offset == 0 && strcmp(meta->type->name, "F32") == 0;
+}
+
 bool pt2_read(Pt2 *file, const Pt2Tensor *tensor, void *values, Diag *diag) {
     const Pt2Meta *meta = &tensor->meta;
     if (!meta->type->read_float && !meta->type->read_integer)
@@ -285,6 +293,8 @@ bool pt2_read(Pt2 *file, const Pt2Tensor *tensor, void *values, Diag *diag) {
     if (size < 0 || size > entry_size(file, tensor->entry))
         return diag_error(diag, "%s is damaged: %s is missing, or too short for %s", file->path,
                           tensor->entry, shape_text(file->arena, &meta->shape));
+    if (lies_as_wanted(meta))
+        return read_entry(file, tensor->entry, values, (size_t)size, diag);
     char *bytes = malloc((size_t)size);
     if (!bytes)
         return diag_error(diag, "out of memory while reading %s of %s", tensor->entry, file->path);

@@ -25,8 +25,9 @@ static void put_decoding(Text *out, const StepFigures *step) {
     text_printf(out, ", MBU %s, with %s of keys and values", format_percent(out, use->mbu),
                 format_bytes(out, (double)step->counts.totals.cache_bytes));
     if (use->mbu > 1)
-        format_line(out, "",
-                    "the MBU is above 100%%, as some of that stays in the processor's caches");
+        format_line(
+            out, "",
+            "the MBU is above 100%%: some of that stays in the caches, or the ceiling read low");
 }
 
 static void put_run(Text *out, const RunFigures *run, const char *trace_path) {

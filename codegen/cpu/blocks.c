@@ -188,9 +188,11 @@ void cpu_block_product(const CpuSchedule *cpu, Tiling *tiling) {
 }
 
 void cpu_block_matmul(const CpuSchedule *cpu, Tiling *tiling) {
-    if (cpu_split_product(cpu, tiling))
-        return;
-    (cpu->target.openblas ? block_whole : block_in_pieces)(cpu, tiling, usual_limits(cpu, tiling));
+    if (cpu_lists_products(tiling->kernel))
+        cpu_block_rows(cpu, tiling);
+    else if (!cpu_split_product(cpu, tiling))
+        (cpu->target.openblas ? block_whole : block_in_pieces)(cpu, tiling,
+                                                               usual_limits(cpu, tiling));
 }
 
 // Packing the weights again costs more than spilling into L3.

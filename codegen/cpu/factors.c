@@ -27,6 +27,10 @@ static bool is_convolution(Op op) {
     return op == OP_CONV || op == OP_CONV_TRANSPOSE || op == OP_CONV_WEIGHT_GRAD;
 }
 
+bool cpu_lists_products(const Kernel *kernel) {
+    return kernel->anchor->op == OP_MATMUL && __builtin_popcount(kernel->cols) == 2;
+}
+
 bool cpu_multiplies_in_bf16(const Lowering *low, const Node *product) {
     return low->narrow == DTYPE_BF16 && !is_convolution(product->op) &&
            !node_multiplies_in_fp32(product);

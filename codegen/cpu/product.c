@@ -54,7 +54,29 @@ void cpu_start_product(CpuWriter *w, const Node *node) {
     code_line(code_of(w), "tile_product_start(w, &product, %s);", cpu_matrix(w, p.result));
 }
 
+// "x + i * 9, 9, 3, 1": the block's first matrix, and the distances to the next matrix, row and
+// column.
+static const char *listed_matrices(const CpuWriter *w, const Node *x) {
+    View view = *view_of(w->low, x);
+    int64_t *own = &view.stride[x->shape.rank - 2], row = own[0], col = own[1];
+    own[0] = own[1] = 0;
+    CpuOperand list = cpu_view_operand(w, &view);
+    return FORMAT(w, "%s, %" PRId64 ", %" PRId64 ", %" PRId64, list.pointer, list.row, row, col);
+}
+
+static void write_small_matmuls(CpuWriter *w, const Node *node) {
+    code_line(code_of(w),
+              "tile_small_matmuls(w, %s, %" PRId64 ", %" PRId64 ", %" PRId64 ", %s, %s, %s);",
+              w->rows, shape_back(&node->shape, 2), shape_back(&node->shape, 1), cpu_depth(node),
+              cpu_matrix(w, cpu_anchor_result(w)), listed_matrices(w, node->inputs[0]),
+              listed_matrices(w, node->inputs[1]));
+}
+
 void cpu_write_matmul(CpuWriter *w, const Node *node) {
+    if (cpu_lists_products(w->kernel)) {
+        write_small_matmuls(w, node);
+        return;
+    }
     ProductOperands p = product_of(w, node, cpu_factors(w->low, w->kernel));
     if (w->tiling->is_part) {
         cpu_declare_terms(w, cpu_depth(node));

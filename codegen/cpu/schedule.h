@@ -152,6 +152,9 @@ typedef struct {
 
 Factors cpu_factors(const Lowering *low, const Kernel *kernel);
 
+// Whether each of the kernel's rows is a whole product. It then has no such factors.
+bool cpu_lists_products(const Kernel *kernel);
+
 // Convolutions never do.
 bool cpu_multiplies_in_bf16(const Lowering *low, const Node *product);
 

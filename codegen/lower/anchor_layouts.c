@@ -8,6 +8,9 @@
 // Of a product that is made as dot products.
 enum { DOTTED_ROWS = 8, LONG_SUM = 128 };
 
+// The first is as in runtime/tile/thin.h.
+enum { SMALL_MATRIX = 64, MANY_PRODUCTS = 16 };
+
 // Each of these orders puts the dimension that vectors run along last.
 static Order window_input_order(const Node *node, int input) {
     bool is_weight = input == 1 && (node->op == OP_CONV || node->op == OP_CONV_TRANSPOSE);
@@ -67,8 +70,24 @@ static AnchorLayout list_of_rows(const Node *node, int leading) {
                           .cols = FIRST_DIMS(node->shape.rank) & ~FIRST_DIMS(leading)};
 }
 
+// A job for each would cost more than the product. So they are listed, with a row for each result.
+static bool are_small_products(const Lowering *low, const Node *node) {
+    int rank = node->shape.rank;
+    int64_t batch = dims_size(&node->shape, FIRST_DIMS(rank - 2));
+    const Node *all[] = {node->inputs[0], node->inputs[1], node};
+    for (int i = 0; i < COUNT_OF(all); i++) {
+        const Shape *shape = &all[i]->shape;
+        if (shape->rank != rank || shape_back(shape, 1) * shape_back(shape, 2) > SMALL_MATRIX ||
+            (i < 2 && !view_merges(view_of(low, all[i]), shape, FIRST_DIMS(rank - 2), ROW_MAJOR)))
+            return false;
+    }
+    return batch >= MANY_PRODUCTS && low->narrow == DTYPE_FP32;
+}
+
 static AnchorLayout matmul_layout(Lowering *low, Node *node, Hint hint) {
     int rank = node->shape.rank;
+    if (are_small_products(low, node))
+        return list_of_rows(node, rank - 2);
     if (node->inputs[1]->shape.rank == rank)
         return batched_layout(low, node, hint);
     need_merged(low, node, 0, FIRST_DIMS(rank - 1));

@@ -48,7 +48,7 @@ static const IsaSymbol symbols[] = {
 #include "base/tables/row_ops.def"
     SYMBOL(cast) SYMBOL(cast_long) SYMBOL(iota_long) SYMBOL(widen) SYMBOL(narrow)
     SYMBOL(sum) SYMBOL(sum_compensated) SYMBOL(sum_long) SYMBOL(max)
-    SYMBOL(matmul) SYMBOL(mixed_matmul)
+    SYMBOL(matmul) SYMBOL(mixed_matmul) SYMBOL(small_matmuls)
     SYMBOL(product_start) SYMBOL(product_columns) SYMBOL(product_rows)
     SYMBOL(prefetch) SYMBOL(prefetch_to_write) SYMBOL(prefetch_narrow)
     SYMBOL(conv) SYMBOL(conv_transpose) SYMBOL(conv_weight_grad)

@@ -1,6 +1,7 @@
 // Products that would leave most of the microkernel's register tile idle.
 #pragma once
 
+#include "runtime/tile/copy.h"
 #include "runtime/tile/pack_mixed.h"
 
 // Dot products of a few lines with many. The many are read once, as several long streams, which is
@@ -111,4 +112,45 @@ static void multiply_tiny(Worker *w, long m, long n, long k, float *c, long c_ro
             vec_store_some(c + j, sum, some);
         });
     w->flops += 2 * m * n * k;
+}
+
+enum { SMALL_MATRIX = 64 };
+
+// Up to LANES matrices with a lane for each. Element [i, j] is at[i * row + j * col].
+typedef struct {
+    Vec at[SMALL_MATRIX];
+    long row, col;
+} Interleaved;
+
+static void interleave(Interleaved *y, long count, long rows, long cols, MATRICES(x)) {
+    long span = (rows - 1) * x_row + (cols - 1) * x_col + 1;
+    int whole = span <= smaller(SMALL_MATRIX, 2 * rows * cols);
+    y->row = whole ? x_row : cols;
+    y->col = whole ? x_col : 1;
+    if (whole)
+        copy_tile(span, count, (float *)y->at, LANES, 1, x, 1, x_apart);
+    for (long i = 0; !whole && i < rows; i++)
+        copy_tile(cols, count, (float *)&y->at[i * cols], LANES, 1, x + i * x_row, x_col, x_apart);
+}
+
+PRIMITIVE void tile_small_matmuls(Worker *w, long count, long m, long n, long k, float *c,
+                                  long c_row, MATRICES(a), MATRICES(b)) {
+    Interleaved left = {0}, right = {0};
+    Vec results[SMALL_MATRIX];
+    for (long done = 0; done < count; done += LANES) {
+        long some = smaller(count - done, LANES);
+        interleave(&left, some, m, k, a + done * a_apart, a_apart, a_row, a_col);
+        interleave(&right, some, k, n, b + done * b_apart, b_apart, b_row, b_col);
+        for (long i = 0; i < m; i++) {
+            for (long j = 0; j < n; j++) {
+                Vec sum = {0};
+                for (long p = 0; p < k; p++)
+                    sum = vec_fma(left.at[i * left.row + p * left.col],
+                                  right.at[p * right.row + j * right.col], sum);
+                results[i * n + j] = sum;
+            }
+        }
+        copy_tile(some, m * n, c + done * c_row, c_row, 1, (const float *)results, 1, LANES);
+    }
+    w->flops += 2 * count * m * n * k;
 }

@@ -83,6 +83,11 @@ typedef void TileMatmul(Worker *w, long m, long n, long k, float *c, long c_row,
                         IN(float, b));
 PRIMITIVE TileMatmul tile_matmul;
 
+// `count` such products of matrices with at most 64 elements. Each result is a row of c.
+#define MATRICES(x) const float *x, long x##_apart, long x##_row, long x##_col
+PRIMITIVE void tile_small_matmuls(Worker *w, long count, long m, long n, long k, float *c,
+                                  long c_row, MATRICES(a), MATRICES(b));
+
 // Mixed precision, as a set of these. Sums are always in fp32.
 enum {
     NARROW_LEFT = 2, // a lies in memory as Bf16
