@@ -1,6 +1,8 @@
 #include "cli/interrupt.h"
 
+#include <fcntl.h>
 #include <pthread.h>
+#include <sched.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -22,6 +24,7 @@ static struct {
 } call;
 
 static const char *_Atomic unfinished_file;
+static atomic_bool is_being_named, is_ending;
 
 static const int other_fatal_signals[] = {SIGHUP,  SIGQUIT, SIGXCPU, SIGALRM, SIGVTALRM, SIGUSR1,
                                           SIGUSR2, SIGABRT, SIGPWR,  SIGPROF, SIGIO};
@@ -31,6 +34,9 @@ static void handle(int signal, void (*handler)(int)) {
 }
 
 static void discard_unfinished_file(void) {
+    is_ending = true;
+    while (is_being_named)
+        sched_yield();
     const char *path = unfinished_file;
     if (path)
         unlink(path);
@@ -65,6 +71,23 @@ void interrupt_start(void) {
 
 void interrupt_discards(const char *path) {
     unfinished_file = path;
+}
+
+// Another thread may take a signal at any time, and must not look for the name just before it
+// exists.
+bool interrupt_links(const char *from) {
+    sigset_t all, old;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &old);
+    is_being_named = true;
+    bool ends = is_ending;
+    bool linked =
+        !ends && linkat(AT_FDCWD, from, AT_FDCWD, unfinished_file, AT_SYMLINK_FOLLOW) == 0;
+    is_being_named = false;
+    if (ends)
+        pause();
+    pthread_sigmask(SIG_SETMASK, &old, NULL);
+    return linked;
 }
 
 static void on_interrupt(int signal) {

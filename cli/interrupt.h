@@ -10,6 +10,10 @@ void interrupt_start(void);
 // A file to remove if a signal ends the process, in place of the one before. NULL for none.
 void interrupt_discards(const char *path);
 
+// Makes that path a link to `from`, unless the process is ending. False, with errno set, on
+// failure.
+bool interrupt_links(const char *from);
+
 // Between these two, Ctrl-C only interrupts calls to interrupt_call. The second returns whether it
 // came. If so it stays caught, so that pressing it twice does not lose the finished work.
 void interrupt_catch(void);

@@ -67,7 +67,7 @@ static FILE *open_temporary(Arena *arena, OutputFile *output) {
 static bool give_name(const OutputFile *output) {
     char link[64];
     snprintf(link, sizeof link, "/proc/self/fd/%d", fileno(output->file));
-    return linkat(AT_FDCWD, link, AT_FDCWD, output->temporary, AT_SYMLINK_FOLLOW) == 0;
+    return interrupt_links(link);
 }
 
 // It is gone already if it was renamed, or never made.
