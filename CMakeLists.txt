@@ -41,7 +41,7 @@ file(GLOB embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
   examples/*.model frontend/library/*.model frontend/library/*/*.model
   frontend/families/*.model
   base/dtype.h base/precision.h base/rounding.h base/ignored_target.h base/rate_schedule.h
-  base/narrow.h
+  base/narrow.h base/tile_limits.h
   base/tables/*.def analysis/devices.json report/templates/*
   runtime/*.h runtime/emitted/* runtime/tile/*.h runtime/tensors/tensor.h
   runtime/cpu/team.[ch] runtime/cpu/runner.[ch] runtime/cpu/blas_matmul.c

@@ -1,4 +1,5 @@
 // Chooses the blocks of products and of attention from a model of their cost. No timing takes part.
+#include "base/tile_limits.h"
 #include "codegen/cpu/schedule.h"
 
 // The room that runtime/tile/tile.h promises a Product, in floats. A block of pairs may have twice
@@ -204,16 +205,17 @@ void cpu_block_conv(const CpuSchedule *cpu, Tiling *tiling) {
     block_whole(cpu, tiling, limits);
 }
 
-// Tall blocks pack the keys less often. Short ones fit in L2, and waste less under a causal mask.
+// Tall blocks pack the keys less often, which is worth spilling from L2 into L3. Short ones waste
+// less under a causal mask.
 ScoreBlock cpu_score_block(const CpuSchedule *cpu, const Node *attention) {
     const Attention *how = attention->attr.attention;
     int64_t queries = attention->inputs[0]->shape.dim[2], keys = attention->inputs[1]->shape.dim[2];
     bool masked = how->causal || how->window || how->document || how->chunk;
-    int64_t tallest = masked ? 64 : 192, shortest = 24;
+    int64_t tallest = masked ? 64 : MOST_QUERIES, shortest = 24;
     int64_t reach = how->causal ? how->window : 2 * how->window;
     int64_t seen = reach && reach < keys - tallest ? reach + tallest : keys;
-    int64_t stride =
-        (divide_up(seen + 15, 16) | 1) * 16; // an odd number of lines uses every cache set
+    // An odd number of lines uses every cache set.
+    int64_t stride = (divide_up(seen + SPARE_SCORES, LINE_ELEMENTS) | 1) * LINE_ELEMENTS;
     int64_t row_bytes = stride * 4 * (attention->op == OP_ATTENTION ? 1 : how->softcap ? 3 : 2);
     int64_t fit = cpu->target.cache_bytes * 2 / row_bytes;
     fit = fit < shortest ? shortest : fit > tallest ? tallest : fit;

@@ -28,7 +28,8 @@ CpuOp cpu_op(Op op) {
         return (CpuOp){{.layout = &layout_rows}, cpu_block_rows, NULL, cpu_write_rows};
 
     case OP_MATMUL:
-        return (CpuOp){{.layout = &layout_matmul}, cpu_block_matmul, NULL, cpu_write_matmul};
+        return (CpuOp){{.layout = &layout_matmul_or_list}, cpu_block_matmul, NULL,
+                       cpu_write_matmul};
     case OP_EXPERT_MATMUL:
         return (CpuOp){{.layout = &layout_expert_matmul}, cpu_block_product, NULL,
                        cpu_write_expert_matmul};

@@ -1,6 +1,7 @@
 // The ways in which a primitive can want its operands laid out.
 #include <string.h>
 
+#include "base/tile_limits.h"
 #include "codegen/lower/lowering.h"
 
 #define TAPS_FIRST ((Order){{2, 3, 1, 0}})
@@ -8,8 +9,7 @@
 // Of a product that is made as dot products.
 enum { DOTTED_ROWS = 8, LONG_SUM = 128 };
 
-// The first is as in runtime/tile/thin.h.
-enum { SMALL_MATRIX = 64, MANY_PRODUCTS = 16 };
+enum { MANY_PRODUCTS = 16 };
 
 // Each of these orders puts the dimension that vectors run along last.
 static Order window_input_order(const Node *node, int input) {
@@ -70,6 +70,14 @@ static AnchorLayout list_of_rows(const Node *node, int leading) {
                           .cols = FIRST_DIMS(node->shape.rank) & ~FIRST_DIMS(leading)};
 }
 
+static AnchorLayout matmul_layout(Lowering *low, Node *node, Hint hint) {
+    int rank = node->shape.rank;
+    if (node->inputs[1]->shape.rank == rank)
+        return batched_layout(low, node, hint);
+    need_merged(low, node, 0, FIRST_DIMS(rank - 1));
+    return list_of_rows(node, rank - 1);
+}
+
 // A job for each would cost more than the product. So they are listed, with a row for each result.
 static bool are_small_products(const Lowering *low, const Node *node) {
     int rank = node->shape.rank;
@@ -84,14 +92,9 @@ static bool are_small_products(const Lowering *low, const Node *node) {
     return batch >= MANY_PRODUCTS && low->narrow == DTYPE_FP32;
 }
 
-static AnchorLayout matmul_layout(Lowering *low, Node *node, Hint hint) {
-    int rank = node->shape.rank;
-    if (are_small_products(low, node))
-        return list_of_rows(node, rank - 2);
-    if (node->inputs[1]->shape.rank == rank)
-        return batched_layout(low, node, hint);
-    need_merged(low, node, 0, FIRST_DIMS(rank - 1));
-    return list_of_rows(node, rank - 1);
+static AnchorLayout matmul_or_list_layout(Lowering *low, Node *node, Hint hint) {
+    return are_small_products(low, node) ? list_of_rows(node, node->shape.rank - 2)
+                                         : matmul_layout(low, node, hint);
 }
 
 static AnchorLayout matrix_layout(Lowering *low, Node *node, Hint hint) {
@@ -153,6 +156,7 @@ static AnchorLayout collective_layout(Lowering *low, Node *node, Hint hint) {
 
 const LayoutRule layout_collective = {.lay_out = collective_layout};
 const LayoutRule layout_matmul = {.hint = hint_matrix, .lay_out = matmul_layout};
+const LayoutRule layout_matmul_or_list = {.hint = hint_matrix, .lay_out = matmul_or_list_layout};
 const LayoutRule layout_expert_matmul = {.hint = hint_weight, .lay_out = matrix_layout};
 const LayoutRule layout_expert_outer = {.lay_out = batched_layout};
 const LayoutRule layout_attention = {.lay_out = attention_layout};

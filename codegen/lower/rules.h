@@ -43,8 +43,9 @@ typedef struct {
 } LayoutRule;
 
 // Those that a target can choose from.
-extern const LayoutRule layout_matmul, layout_expert_matmul, layout_expert_outer, layout_attention,
-    layout_window, layout_rows, layout_take, layout_take_grad, layout_collective;
+extern const LayoutRule layout_matmul, layout_matmul_or_list, layout_expert_matmul,
+    layout_expert_outer, layout_attention, layout_window, layout_rows, layout_take,
+    layout_take_grad, layout_collective;
 
 // By node id.
 Hint *layout_collect_hints(const Lowering *low);

@@ -1,6 +1,7 @@
 // Attention, a block of queries at a time. A block's scores against the keys that it can see stay
 // in scratch memory, so memory grows with the sequence and masked keys cost nothing. The backward
 // pass makes the scores again.
+#include "base/tile_limits.h"
 #include "runtime/tile/functions.h"
 #include "runtime/tile/matmul.h"
 
@@ -61,14 +62,14 @@ typedef struct {
     float *sink_weights; // one for each of the head's queries
 } Scoring;
 
-enum { TALLEST_BLOCK = 192, WEIGHED_TOGETHER = 4 };
+enum { WEIGHED_TOGETHER = 4 };
 
 // The scores of some queries, from the first key that any of them sees.
 typedef struct {
     long first_query, rows;
     Span keys;
     long cols;
-    float shares[TALLEST_BLOCK]; // what brings each row's sum to 1
+    float shares[MOST_QUERIES]; // what brings each row's sum to 1
 } Scores;
 
 // Scales, caps and biases a row. Returns its largest element. Here and below, a row of scores has

@@ -13,8 +13,7 @@ INLINE Vec vec_abs(Vec x) {
     return (Vec)((Bits)x & 0x7fffffff);
 }
 
-// NaN, if either is.
-// A NaN in either is kept. A comparison that holds sets every bit, and that is one.
+// NaN, if either is. A comparison that holds sets every bit, which is a NaN.
 INLINE Vec vec_maximum(Vec a, Vec b) {
     return (Vec)((Bits)vec_max(a, b) | (a != a)); // NOLINT(misc-redundant-expression)
 }

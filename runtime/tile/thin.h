@@ -1,6 +1,7 @@
 // Products that would leave most of the microkernel's register tile idle.
 #pragma once
 
+#include "base/tile_limits.h"
 #include "runtime/tile/copy.h"
 #include "runtime/tile/pack_mixed.h"
 
@@ -113,8 +114,6 @@ static void multiply_tiny(Worker *w, long m, long n, long k, float *c, long c_ro
         });
     w->flops += 2 * m * n * k;
 }
-
-enum { SMALL_MATRIX = 64 };
 
 // Up to LANES matrices with a lane for each. Element [i, j] is at[i * row + j * col].
 typedef struct {

@@ -83,7 +83,7 @@ typedef void TileMatmul(Worker *w, long m, long n, long k, float *c, long c_row,
                         IN(float, b));
 PRIMITIVE TileMatmul tile_matmul;
 
-// `count` such products of matrices with at most 64 elements. Each result is a row of c.
+// `count` such products of matrices with at most SMALL_MATRIX elements. Each result is a row of c.
 #define MATRICES(x) const float *x, long x##_apart, long x##_row, long x##_col
 PRIMITIVE void tile_small_matmuls(Worker *w, long count, long m, long n, long k, float *c,
                                   long c_row, MATRICES(a), MATRICES(b));
@@ -171,8 +171,7 @@ typedef struct {
 // Attention in one head, as in ir/graph.h.
 typedef struct {
     long queries, keys, dim, value_dim;
-    long block,
-        score_row; // scratch holds so many rows of scores, up to 192, with 15 to spare in each
+    long block, score_row; // scratch memory holds this many rows of scores, so far apart
     long causal, window, document, chunk;
     float scale, softcap;
     HeadLayout q, k, v, bias, sink, g;

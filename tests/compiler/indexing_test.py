@@ -64,6 +64,13 @@ class Indexing(InFolder):
                 with self.subTest(dim=dim, listed=listed, repeated=repeated):
                     self.check(dim, listed, repeated)
 
+    def test_a_running_sum_of_constants_stays_open_to_the_search_for_masks(self):
+        text = "input x: float[8]\ny = cumsum({}, 0) * x\noutput y\n"
+        for summed, primitives in [("x", 1), ("ones(8)", 0)]:
+            model = self.write("sum.model", text.format(summed))
+            ir = stepc.run("emit", model, "--ir", "forward").stdout
+            self.assertEqual(ir.count("= cumsum"), primitives, summed)
+
 
 if __name__ == "__main__":
     unittest.main()
