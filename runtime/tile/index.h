@@ -4,6 +4,8 @@
 #include "runtime/tile/bf16.h"
 #include "runtime/tile/prefetch.h"
 
+enum { ROWS_AHEAD = 6 };
+
 INLINE int in_range(Worker *w, const char *place, long index, long count) {
     if (__builtin_expect((unsigned long)index < (unsigned long)count, 1))
         return 1;
@@ -28,6 +30,12 @@ static void take_elements(Worker *w, const char *place, long rows, float *y, lon
         y[i * y_row] = table[taken_row(w, place, ids[i * ids_row], count) * table_row];
 }
 
+// The start of a row that will be taken soon. The processor follows on from there.
+INLINE void prefetch_row(const float *table, long table_row, long count, long id, long cols) {
+    for (long j = 0; id >= 0 && id < count && j < smaller(cols, 4L * LINE_FLOATS); j += LINE_FLOATS)
+        __builtin_prefetch(table + id * table_row + j);
+}
+
 PRIMITIVE void tile_take(Worker *w, const char *place, long rows, long cols, OUT(float, y),
                          IN(float, table), long count, const long *ids, long ids_row) {
     if (cols == 1) {
@@ -36,6 +44,8 @@ PRIMITIVE void tile_take(Worker *w, const char *place, long rows, long cols, OUT
     }
     for (long i = 0; i < rows; i++, y += y_row, ids += ids_row) {
         const float *from = table + taken_row(w, place, *ids, count) * table_row;
+        if (i + ROWS_AHEAD < rows && table_col == 1)
+            prefetch_row(table, table_row, count, ids[ROWS_AHEAD * ids_row], cols);
         EACH_VECTOR(j, n, cols,
                     vec_put(y + j * y_col, y_col, vec_get(from + j * table_col, table_col, n), n));
     }
