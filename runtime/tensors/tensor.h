@@ -107,7 +107,7 @@ static inline float turn_cosine(float angle) {
     const float pi = 3.14159274F, excess = 8.742278e-8F; // of that float over pi
     float beyond = angle - pi;
     float x = fabsf(beyond) - pi / 2 + (copysignf(excess, beyond) + excess / 2), y = x * x;
-    float tail = 1.0F / 362880 - y * (1.0F / 39916800 - y * (1.0F / 6227020800.0F));
+    float tail = 1.0F / 362880 - y * (1.0F / 39916800.0F - y * (1.0F / 6227020800.0F));
     return x - x * y * (1.0F / 6 - y * (1.0F / 120 - y * (1.0F / 5040 - y * tail)));
 }
 
