@@ -101,10 +101,6 @@ static double search_blocks(const BlockLimits *limits, Tiling *tiling) {
     return best;
 }
 
-static int64_t inner_size(const Tiling *tiling) {
-    return cpu_depth(tiling->kernel->anchor);
-}
-
 static bool updates(const Kernel *kernel) {
     for (int op = 0; op < kernel->ops.count; op++)
         if (kernel->ops.items[op]->phase == PHASE_OPTIMIZER)
@@ -117,7 +113,7 @@ static bool updates(const Kernel *kernel) {
 // one. For chunks, each piece of that block becomes a job, unless each would pack the left operand
 // anew.
 static void block_in_pieces(const CpuSchedule *cpu, Tiling *tiling, BlockLimits limits) {
-    int64_t inner = inner_size(tiling);
+    int64_t inner = cpu_depth(tiling->kernel->anchor);
     int64_t per_lane =
         cpu->target.multiplies_pairs && cpu_multiplies_in_bf16(cpu->low, tiling->kernel->anchor)
             ? 2
@@ -163,7 +159,7 @@ static void block_whole(const CpuSchedule *cpu, Tiling *tiling, BlockLimits limi
     if (cpu->target.openblas || !ahead.prefetched.count)
         return;
     double share = (double)shape_size(&tiling->kernel->domain) / tiling_threads(cpu, tiling);
-    cost += ahead.prefetched.count * stall_cost * share / (double)inner_size(tiling);
+    cost += ahead.prefetched.count * stall_cost * share / (double)cpu_depth(tiling->kernel->anchor);
     limits.room /= 1 + ahead.prefetched.count;
     if (search_blocks(&limits, &ahead) < cost)
         *tiling = ahead;

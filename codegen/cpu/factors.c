@@ -40,6 +40,11 @@ Op cpu_made_as(const Lowering *low, const Node *anchor) {
     return is_convolution(anchor->op) && is_pointwise(low, anchor) ? OP_MATMUL : anchor->op;
 }
 
+Factor cpu_factor(const Lowering *low, const Node *x, int own, int along, int summed) {
+    const View *view = view_of(low, x);
+    return (Factor){x, view_along(view, along, view->stride[own]), view->stride[summed]};
+}
+
 // Its dimension `summed` is the inner one.
 static Factor summed_along(const Node *x, View view, int summed) {
     Factor factor = {x, view, view.stride[summed]};
@@ -58,10 +63,8 @@ static Factors pointwise_factors(const Lowering *low, const Node *conv) {
     const Node *a = conv->inputs[0], *b = conv->inputs[1];
     if (conv->op == OP_CONV_WEIGHT_GRAD)
         return (Factors){summed_over_pixels(low, a, 1), summed_over_pixels(low, b, 0)};
-    const View *weight = view_of(low, b);
     int made = conv->op == OP_CONV_TRANSPOSE;
-    return (Factors){summed_along(a, *view_of(low, a), 1),
-                     {b, view_along(weight, 1, weight->stride[made]), weight->stride[!made]}};
+    return (Factors){summed_along(a, *view_of(low, a), 1), cpu_factor(low, b, made, 1, !made)};
 }
 
 // A matmul's result may lie transposed, and is then made as b' a'.

@@ -27,13 +27,6 @@ static ProductOperands product_of(const CpuWriter *w, const Node *node, Factors 
     return p;
 }
 
-// An input whose dimension `own` is the domain's dimension `along`, and whose `summed` is the inner
-// one.
-static Factor factor_of(const CpuWriter *w, const Node *x, int own, int along, int summed) {
-    const View *view = view_of(w->low, x);
-    return (Factor){x, view_along(view, along, view->stride[own]), view->stride[summed]};
-}
-
 static void move_by(const CpuWriter *w, CpuOperand *operand, const char *index, int64_t stride) {
     operand->pointer = FORMAT(w, "%s + %s * %" PRId64, operand->pointer, index, stride);
 }
@@ -94,8 +87,8 @@ void cpu_write_matmul(CpuWriter *w, const Node *node) {
 // A block has a fixed set of rows, which it divides among their experts.
 void cpu_write_expert_matmul(CpuWriter *w, const Node *node) {
     const Node *x = node->inputs[0], *weights = node->inputs[1];
-    ProductOperands p =
-        product_of(w, node, (Factors){factor_of(w, x, 0, 0, 1), factor_of(w, weights, 2, 1, 1)});
+    ProductOperands p = product_of(
+        w, node, (Factors){cpu_factor(w->low, x, 0, 0, 1), cpu_factor(w->low, weights, 2, 1, 1)});
     move_by(w, &p.result, "top", p.result.row);
     move_by(w, &p.left, "top", p.left.row);
     move_by(w, &p.right, "e", view_of(w->low, weights)->stride[0]);
@@ -111,7 +104,8 @@ void cpu_write_expert_matmul(CpuWriter *w, const Node *node) {
 }
 
 void cpu_write_expert_outer(CpuWriter *w, const Node *node) {
-    Factor a = factor_of(w, node->inputs[0], 1, 1, 0), b = factor_of(w, node->inputs[1], 1, 2, 0);
+    Factor a = cpu_factor(w->low, node->inputs[0], 1, 1, 0),
+           b = cpu_factor(w->low, node->inputs[1], 1, 2, 0);
     ProductOperands p =
         product_of(w, node, w->kernel->cols == 1U << 2 ? (Factors){a, b} : (Factors){b, a});
     move_by(w, &p.left, "run[0]", p.left.col);

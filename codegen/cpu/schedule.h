@@ -145,6 +145,10 @@ typedef struct {
     int64_t inner;
 } Factor;
 
+// An input whose dimension `own` is the domain's dimension `along`, and whose `summed` is the inner
+// one.
+Factor cpu_factor(const Lowering *low, const Node *x, int own, int along, int summed);
+
 // The left one walks the kernel's rows, and the right one its columns.
 typedef struct {
     Factor left, right;
