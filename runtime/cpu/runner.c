@@ -165,13 +165,14 @@ static void place_pages(Runner *runner, const StepTensor *tensor) {
         team_run(runner->team, touch_share, &visit);
 }
 
-static void store_run(const StepTensor *t, Run run, const char *values, long apart) {
-    if (tensor_stored_bytes(t) == sizeof(float))
+static void store_run(const StepTensor *tensor, Run run, const char *values, long apart) {
+    const StepTensor t = *tensor; // or its fields would be read again after every store
+    if (tensor_stored_bytes(&t) == sizeof(float))
         for (long i = 0; i < run.count; i++)
             memcpy(run.first + i * run.step, values + i * apart, sizeof(float));
     else
         for (long i = 0; i < run.count; i++)
-            tensor_store(t, run.first + i * run.step, values + i * apart);
+            tensor_store(&t, run.first + i * run.step, values + i * apart);
 }
 
 static void write_run(const Visit *visit, Run run) {
@@ -202,13 +203,13 @@ static void draw_normal_run(const Visit *visit, Run run) {
 }
 
 static void fill_run(const Visit *visit, Run run) {
-    const StepTensor *t = visit->tensor;
-    if (t->fill == FILL_NORMAL && dtype_is_float(t->dtype) && run.count > PATCH / 8 &&
-        !tensor_is_zero_row(t, run.index))
+    const StepTensor t = *visit->tensor;
+    if (t.fill == FILL_NORMAL && dtype_is_float(t.dtype) && run.count > PATCH / 8 &&
+        !tensor_is_zero_row(&t, run.index))
         draw_normal_run(visit, run);
     else
         for (long i = 0; i < run.count; i++)
-            tensor_fill_element(t, visit->key, run.first + i * run.step, index_in(run, i));
+            tensor_fill_element(&t, visit->key, run.first + i * run.step, index_in(run, i));
 }
 
 void runner_fill(Runner *runner, const StepTensor *tensor) {
