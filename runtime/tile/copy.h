@@ -51,7 +51,7 @@ static void copy_rows(long rows, long cols, OUT(float, y), IN(float, a)) {
             EACH_VECTOR(j, n, cols, vec_store_some(y + j, vec_pick(a + j * 2, 2, n), n));
         else if (y_col == 1 && a_col == 3)
             EACH_VECTOR(j, n, cols, vec_store_some(y + j, vec_pick(a + j * 3, 3, n), n));
-        else if (y_col == 1 && a_col <= 1)
+        else if (y_col == 1 && a_col <= CLOSE_STRIDE)
             EACH_VECTOR(j, n, cols, vec_store_some(y + j, vec_get(a + j * a_col, a_col, n), n));
         else
             for (long j = 0; j < cols; j++)

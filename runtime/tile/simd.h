@@ -58,7 +58,9 @@ INLINE Vec vec_keep(Vec x, long n, float rest) {
     return n == LANES ? x : vec_select(vec_lane_numbers() < (int)n, x, vec_splat(rest));
 }
 
-// Elements that lie close are picked out of whole vectors.
+// Elements that lie at most so far apart are picked out of whole vectors.
+enum { CLOSE_STRIDE = LANES / 4 + 1 };
+
 INLINE Vec vec_pick(const float *p, long stride, long n) {
     Vec x = {0};
     Bits from = vec_lane_numbers() * (int)stride;
@@ -68,7 +70,7 @@ INLINE Vec vec_pick(const float *p, long stride, long n) {
 }
 
 static __attribute__((noinline, unused)) Vec vec_gather(const float *p, long stride, long n) {
-    if (stride >= 0 && stride <= LANES / 4 + 1)
+    if (stride >= 0 && stride <= CLOSE_STRIDE)
         return vec_pick(p, stride, n);
     float lanes[LANES] = {0};
     for (long i = 0; i < n; i++)
